@@ -8,7 +8,7 @@ __all__ = ['Problem', 'Result', 'costs_from_probabilities', 'solve', 'read_probl
            'truncated_quadratic', 'is_metric', 'is_submodular', 'matching_costs', 'contrast_weights',
            'restoration_costs']
 
-# %% ../../nbs/labeling/00_overview.ipynb #752530bd
+# %% ../../nbs/labeling/00_overview.ipynb #c4ece4cf
 from .complete import complete_move
 from coupled_depth.labeling.distances import (
     is_metric,

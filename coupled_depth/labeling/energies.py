@@ -36,7 +36,7 @@ def _match(left: Array, right: Array, power: int, cap: float, cost: Array) -> No
             for i in range(min(labels, x + 1)):
                 total = 0
                 for c in range(left.shape[2]):
-                    a, b = left[y, x, c], right[y, x - i, c]
+                    a, b = left[y, x, c], right[y, x - i, c]  # value, low, high
                     to_right = max(0, b[1] - a[0], a[0] - b[2])
                     to_left = max(0, a[1] - b[0], b[0] - a[2])
                     total += min(to_right, to_left) ** power
@@ -50,9 +50,8 @@ def matching_costs(
     pair. A match beyond the right photo's border costs `cap`."""
     a, b = _photo(left, "left"), _photo(right, "right")
     if a.shape != b.shape:
-        raise ValueError(
-            f"left has shape {a.shape} and right {b.shape}: they must agree"
-        )
+        shapes = f"left has shape {a.shape} and right {b.shape}"
+        raise ValueError(f"{shapes}: they must agree")
     if labels < 1 or power not in (1, 2) or not cap > 0:
         given = f"labels={labels}, power={power}, cap={cap}"
         raise ValueError(f"{given}: labels and cap must be positive, and power 1 or 2")

@@ -81,6 +81,17 @@ def checked_distance(values: ArrayLike) -> Array:
         d = (d + d.T) / 2 * off_diagonal
     return d
 
+# %% ../../nbs/labeling/01_problem.ipynb #b01cc018
+def _costs(
+    unary: ArrayLike, distance: ArrayLike
+) -> tuple[Array, Array, tuple[int, ...]]:
+    "Checked (n, h) costs, the distance, and the shape in which the variables came."
+    costs, d = _unary(unary), checked_distance(distance)
+    if costs.shape[-1] != len(d):
+        shapes = f"unary has shape {costs.shape} and distance {d.shape}"
+        raise ValueError(f"{shapes}: they must agree on the number of labels")
+    return costs.reshape(-1, len(d)), d, costs.shape[:-1]
+
 # %% ../../nbs/labeling/01_problem.ipynb #1d449fdd
 def _indices(values: ArrayLike, name: str, count: int, of: str) -> Array:
     "Whole numbers from 0 to `count` - 1, as a new int32 array."
@@ -160,7 +171,7 @@ class Problem:
     def __init__(
         self, unary: ArrayLike, edges: Any, weights: ArrayLike, distance: ArrayLike
     ) -> None:
-        self._set_costs(unary, distance)
+        self.unary, self.distance, self.shape = _costs(unary, distance)
         self.edges, self.weights = _graph(edges, weights, len(self.unary))
 
     @classmethod
@@ -168,17 +179,9 @@ class Problem:
         """`unary` is (rows, cols, h); `weights` a number, or arrays (down, right) of
         shapes (rows - 1, cols) and (rows, cols - 1). Any number of axes will do."""
         self = cls.__new__(cls)
-        self._set_costs(unary, distance)
+        self.unary, self.distance, self.shape = _costs(unary, distance)
         self.edges, self.weights = _grid(self.shape, weights)
         return self
-
-    def _set_costs(self, unary: ArrayLike, distance: ArrayLike) -> None:
-        costs, self.distance = _unary(unary), checked_distance(distance)
-        if costs.shape[-1] != len(self.distance):
-            shapes = f"unary has shape {costs.shape} and distance {self.distance.shape}"
-            raise ValueError(f"{shapes}: they must agree on the number of labels")
-        self.shape: tuple[int, ...] = costs.shape[:-1]
-        self.unary = costs.reshape(-1, costs.shape[-1])
 
     def flat(self, labels: ArrayLike, name: str = "labels") -> Array:
         "A checked labeling, as a new int32 vector. Errors call it `name`."
@@ -245,8 +248,6 @@ class Result:
         parts = [f"energy={self.energy:.9g}"]
         if self.lower_bound is not None:
             parts += [f"lower_bound={self.lower_bound:.9g}", f"gap={self.gap:.3%}"]
-        parts += [
-            f"stopped={self.stopped!r}",
-            f"seconds={self.history[-1].seconds:.3g}",
-        ]
+        parts.append(f"stopped={self.stopped!r}")
+        parts.append(f"seconds={self.history[-1].seconds:.3g}")
         return f"Result({', '.join(parts)})"
