@@ -27,11 +27,11 @@ class Network(NamedTuple):
     arc: Array  # and its number
     residual: Array  # by arc number: the capacity that is left
     excess: Array  # by node, as are the next five
-    parent: Array
+    parent: Array  # a node, or FREE, ROOT or ORPHAN
     link: Array  # the arc from the parent
     depth: Array  # the distance from the root...
     stamp: Array  # ...and when that was last known
-    queued: Array
+    queued: Array  # whether it is active
     rings: Array  # room for two queues: of active nodes, and of orphans
     blocks: Array  # a row each, and one for the whole: low, high, front, back, clock
 
@@ -52,7 +52,8 @@ def _list_arcs(ends: Array, first: Array, head: Array, arc: Array) -> None:
 def network(pairs: Array, bounds: list[int]) -> Network:
     "An empty network on uint32 `pairs`. Its blocks of nodes begin and end at `bounds`."
     n, arcs = bounds[-1], pairs.size
-    first, (head, arc) = np.zeros(n + 2, np.uint32), np.empty((2, arcs), np.uint32)
+    first = np.zeros(n + 2, np.uint32)
+    head, arc = np.empty((2, arcs), np.uint32)
     _list_arcs(pairs.ravel(), first, head, arc)
     spans = [*pairwise(bounds), (0, n)]
     blocks = np.array([(low, high, 0, 0, 0) for low, high in spans], np.int64)
@@ -153,9 +154,8 @@ def _adopt(g: Network, u: int, low: int, high: int, clock: int) -> bool:
     for p in range(g.first[u], g.first[u + 1]):
         v = g.head[p]
         if low <= v < high:
-            rooted = (
-                (g.parent[v] != FREE) & (g.parent[v] != ORPHAN) & (g.parent[v] != u)
-            )
+            above = g.parent[v]
+            rooted = (above != FREE) & (above != ORPHAN) & (above != u)
             if rooted & (g.residual[g.arc[p] ^ 1] > 0):
                 depth = _depth(g, v, clock)
                 if depth < least:

@@ -43,9 +43,7 @@ class State(NamedTuple):
     edges: Array  # a < b, sorted by a
     weights: Array
     distance: Array
-    spans: (
-        Array  # for each block: its variables from, to; the edges they touch from, to
-    )
+    spans: Array  # by block: the range of its variables, and of the edges they touch
     labels: Array
     own: Array  # each variable's present unary cost
     trial: Array  # the labeling that a cut proposes
@@ -156,10 +154,8 @@ def fill(s: State, w: Windows, g: Network, offer: Array, block: int) -> None:
 @lean
 def remember(s: State, w: Windows, g: Network, offer: Array, block: int) -> None:
     "Store the flow on the edges that start in a block, under the labels offered."
-    begin, end = (
-        np.uint32(s.spans[block - 1, 3] if block else 0),
-        np.uint32(s.spans[block, 3]),
-    )
+    begin = np.uint32(s.spans[block - 1, 3] if block else 0)
+    end = np.uint32(s.spans[block, 3])
     labels = w.labels[offer[0]]
     if len(offer) == 1:
         for e in range(begin, end):

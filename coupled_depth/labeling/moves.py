@@ -82,14 +82,24 @@ def _lay_out(problem: Problem, w: Windows) -> tuple[State, Network]:
     size = check_size(problem, q, len(w.levels))
     blocks = 1 if size < 20_000 else 2 if size < 200_000 else max(n // 160_000, 2) * 2
     bounds = [n * k // blocks for k in range(blocks + 1)]
-    spans, first = np.empty((blocks, 4), np.int64), np.zeros(n + 2, np.uint32)
-    (labels, trial), edges = np.empty((2, n), np.uint32), np.empty((m, 2), np.uint32)
-    flows = np.zeros((h, m), np.float32), np.empty(m, np.float32), np.empty(m)
-    graph = variable_order(problem), edges, np.empty(m), problem.distance, spans
-    s = State(problem.unary, *graph, labels, np.empty(n), trial, *flows)
+    s = State(
+        unary=problem.unary,
+        row=variable_order(problem),
+        edges=np.empty((m, 2), np.uint32),
+        weights=np.empty(m),
+        distance=problem.distance,
+        spans=np.empty((blocks, 4), np.int64),
+        labels=np.empty(n, np.uint32),
+        own=np.empty(n),
+        trial=np.empty(n, np.uint32),
+        flows=np.zeros((h, m), np.float32),
+        base=np.empty(m, np.float32),
+        full=np.empty(m),
+    )
+    first = np.zeros(n + 2, np.uint32)  # where the edges that start at a variable begin
     _sort_edges(problem.edges, problem.weights, s, first)
-    g = network(layered_pairs(edges, n, q, w.levels), [a * q for a in bounds])
-    for span, (low, high) in zip(spans, pairwise(bounds)):
+    g = network(layered_pairs(s.edges, n, q, w.levels), [a * q for a in bounds])
+    for span, (low, high) in zip(s.spans, pairwise(bounds)):
         arcs = g.arc[g.first[low * q] : g.first[high * q]]
         span[:] = low, high, arcs.min(initial=2 * first[low]) // 2, first[high]
     return s, g
@@ -172,10 +182,8 @@ class Mover:
             while idle < len(offers) and not run.over():
                 gains = self._some(offers[k : k + len(offers) - idle])
                 for gain in gains:
-                    k, idle = (
-                        (k + 1) % len(offers),
-                        0 if gain and not once else idle + 1,
-                    )
+                    k = (k + 1) % len(offers)
+                    idle = 0 if gain and not once else idle + 1
                 if noted:
                     run.note(run.history[-1].energy - sum(gains))
         finally:

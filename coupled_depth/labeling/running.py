@@ -75,7 +75,8 @@ class Run(_Clock):
         self, work: Callable[[T], object], items: Iterable[T], heavy: bool = True
     ) -> None:
         "Call `work` on each item: on all cores, if it is `heavy` enough to wake them."
-        waiting = iter(todo := list(items))
+        todo = list(items)
+        waiting = iter(todo)
         cores = numba.config.NUMBA_NUM_THREADS
 
         def drain() -> None:
@@ -106,6 +107,5 @@ def require_memory(size: float, what: str, instead: str) -> None:
         free = psutil.virtual_memory().available
         if size > free:
             need = f"needs about {size / 1e9:,.1f} GB of memory"
-            raise MemoryError(
-                f"{what} {need}, and {free / 1e9:.1f} GB is free: {instead}"
-            )
+            have = f"{free / 1e9:.1f} GB is free"
+            raise MemoryError(f"{what} {need}, and {have}: {instead}")
