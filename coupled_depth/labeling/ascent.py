@@ -63,8 +63,8 @@ class Graph(NamedTuple):
     first: Array  # where p's lists begin: of earlier (2p) and later (2p + 1) neighbours
     other: Array  # each listed neighbour...
     edge: Array  # ...and the edge to it
-    weights: Array
-    messages: Array
+    weights: Array  # by edge
+    messages: Array  # (m, width): the labels, filled up to a multiple of eight
 
 
 @inlined
@@ -116,10 +116,8 @@ def _lay_out(problem: Problem, width: int) -> tuple[Graph, list[int]]:
     row, bounds = _order(problem, 1 if (n + m) * width < 200_000 else 4)
     dearest = problem.weights.max(initial=0) * problem.distance.max()
     scale = float(np.ldexp(1.0, -np.frexp(dearest)[1]))  # a power of 2 rounds nothing
-    first, (other, edge) = (
-        np.zeros(2 * n + 2, np.uint32),
-        np.empty((2, 2 * m), np.uint32),
-    )
+    first = np.zeros(2 * n + 2, np.uint32)
+    other, edge = np.empty((2, 2 * m), np.uint32)
     by_edge = np.empty(m), np.zeros((m, width), np.float32)
     g = Graph(problem.unary, scale, row, np.empty(n), first, other, edge, *by_edge)
     place, number = np.empty(n, np.uint32), np.empty(len(problem.edges), np.uint32)
@@ -214,7 +212,7 @@ def _sweep(
             bound, size = bound + taken, size + abs(taken)
     return bound - 1e-11 * (size + abs(bound))  # more than the round-off of the sum
 
-# %% ../../nbs/labeling/12_ascent.ipynb #3e8e32a0
+# %% ../../nbs/labeling/12_ascent.ipynb #b2a32b94
 @lean
 def _merge(
     g: Graph, d: Shape, best: Array, new: Array, patch: Array, seen: Array
@@ -223,12 +221,13 @@ def _merge(
     total = 0.0
     for start in range(len(best)):
         if best[start] != new[start] and not seen[start]:
-            patch[0], seen[start], count, done, gain, size = start, True, 1, 0, 0.0, 0.0
+            patch[0], seen[start] = start, True
+            count, done = 1, 0
+            gain = size = 0.0
             while done < count:
                 p, done = patch[done], done + 1
-                change = (
-                    g.unary[g.row[p], best[p]] - g.unary[g.row[p], new[p]]
-                ) * g.scale
+                row = g.row[p]
+                change = (g.unary[row, best[p]] - g.unary[row, new[p]]) * g.scale
                 gain, size = gain + change, size + abs(change)
                 for k in range(g.first[2 * p], g.first[2 * p + 2]):
                     q = g.other[k]
@@ -259,8 +258,9 @@ class Blocks:
     "A problem's graph, and the way to visit it on all cores."
 
     def __init__(self, problem: Problem, run: Run) -> None:
-        self.run, self.shape = run, (d := shape_of(problem.distance))
-        self.graph, bounds = g, _ = _lay_out(problem, d.table.shape[1])
+        d = shape_of(problem.distance)
+        g, bounds = _lay_out(problem, d.table.shape[1])
+        self.run, self.shape, self.graph = run, d, g
         self.spans = [(*span, workspace(d)) for span in pairwise(bounds)]
         terms = len(d.table if d.kind == TABLE else d.profile) + 10
         work = (g.messages.size + g.unary.size) * terms / len(g.row)
@@ -279,27 +279,22 @@ class Blocks:
 
         *blocks, seam = range(len(self.spans))
         for stage in (blocks, [seam]) if forward else ([seam], blocks):
-            self.run.share(block, stage) if len(stage) > 1 else block(stage[0])
+            if len(stage) > 1:
+                self.run.share(block, stage)
+            else:
+                block(stage[0])
         return -np.inf if self.run.over() else sum(sums)  # half a sweep proves nothing
 
-# %% ../../nbs/labeling/12_ascent.ipynb #388ca9be
-def checked_gap(gap: float) -> float:
-    if not (isinstance(gap, Real) and 0 <= gap <= 1):
-        raise ValueError(f"gap is {gap!r}: give a share from 0 to 1, as 0.005 for 0.5%")
-    return float(gap)
-
-
-class Ascent(Blocks):
-    "Sweeps on a problem. `bound` and `height` count from the floor, in scaled units."
+# %% ../../nbs/labeling/12_ascent.ipynb #b92615b0
+class _Bracket(Blocks):
+    "The best `bound`, and the `best` labeling with its `height`, in scaled units."
 
     def __init__(self, problem: Problem, labels: Array, run: Run) -> None:
         super().__init__(problem, run)
-        g, self.bound, self.sweeps = self.graph, 0.0, 0
-        self.best, self.decided = labels[g.row].astype(np.uint32), np.empty_like(g.row)
-        self.floor, self.height = (
-            float(g.floor.sum()),
-            _height(g, self.shape, self.best),
-        )
+        self.floor = float(self.graph.floor.sum())
+        self.bound = 0.0
+        self.best = labels[self.graph.row].astype(np.uint32)
+        self.height = _height(self.graph, self.shape, self.best)
 
     def energy(self, height: float) -> float:
         "A height in the problem's own units."
@@ -323,6 +318,21 @@ class Ascent(Blocks):
         self.height -= gain
         if gain > self.height:  # so the difference has lost digits
             self.height = _height(self.graph, self.shape, self.best)
+
+# %% ../../nbs/labeling/12_ascent.ipynb #388ca9be
+def checked_gap(gap: float) -> float:
+    if not (isinstance(gap, Real) and 0 <= gap <= 1):
+        raise ValueError(f"gap is {gap!r}: give a share from 0 to 1, as 0.005 for 0.5%")
+    return float(gap)
+
+
+class Ascent(_Bracket):
+    "Sweeps on a problem, which raise its bound and improve on `labels`."
+
+    def __init__(self, problem: Problem, labels: Array, run: Run) -> None:
+        super().__init__(problem, labels, run)
+        self.sweeps = 0
+        self.decided = np.empty_like(self.graph.row)
 
     def sweep(self, decide: bool = False) -> None:
         "One sweep, the other way than the last."

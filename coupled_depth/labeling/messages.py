@@ -21,8 +21,9 @@ from coupled_depth.appendix.lanes import (
 )
 from .cuts import inlined
 
-# %% ../../nbs/labeling/11_messages.ipynb #27d85453
-TABLE, BAND, LINE, BOWL = range(4)  # any; f(|i - j|); and a long, linear or convex f
+# %% ../../nbs/labeling/11_messages.ipynb #f07fcfd3
+# Any table; any f(|i - j|); a linear f of long reach; a convex f of long reach.
+TABLE, BAND, LINE, BOWL = range(4)
 
 
 class Shape(NamedTuple):

@@ -40,11 +40,11 @@ class Springs(NamedTuple):
     listed: Array  # a joint is a list of so many entries...
     pair: Array  # ...(entries, m, 2) their labels
     mass: Array  # ...and (entries, m) their masses
-    edge_least: Array
+    edge_least: Array  # its term of the bound
     busy: Array  # it changed in the last step
     pull: Array  # how far its springs were stretched, summed over some steps
     travel: Array  # by place, as are the rest: how far its marginal went in them
-    own_least: Array
+    own_least: Array  # its term of the bound
     moved: Array  # its marginal changed in the last step
     pulled: Array  # a price of one of its edges did
 
@@ -70,7 +70,7 @@ def _project(z: Array, y: Array) -> float:
         moved, y[i] = max(moved, abs(share - y[i])), share
     return moved
 
-# %% ../../nbs/labeling/13_relax.ipynb #85791a65
+# %% ../../nbs/labeling/13_relax.ipynb #220e896a
 @lean
 def _variables(
     g: Graph, d: Shape, begin: int, end: int, work: Array, s: Springs
@@ -81,16 +81,13 @@ def _variables(
         s.moved[p] = False
         if s.pulled[p]:
             low, stiffness, s.pulled[p] = every(np.inf), 0.0, False
-            around, later = (
-                range(g.first[2 * p], g.first[2 * p + 2]),
-                g.first[2 * p + 1],
-            )
+            around = range(g.first[2 * p], g.first[2 * p + 2])
+            later = g.first[2 * p + 1]  # p is end 1 of the edges listed before this
             for i in range(0, width, LANES):
                 cost = own_costs(g, p, i)
                 for k in around:
-                    cost = cost + load(
-                        s.price, (2 * g.edge[k] + (k < later)) * width + i
-                    )
+                    at = (2 * g.edge[k] + (k < later)) * width + i
+                    cost = cost + load(s.price, at)
                 store(z, i, cost * -1.0)
                 low = lesser(low, cost)
             s.own_least[p] = least(low)
@@ -239,10 +236,12 @@ def _hand_over(
     s: Springs,
     x: Array,
 ) -> float:
+    "Sweep these places, setting prices from messages, and mass on the labeling `x`."
     for step in range(end - begin):
         p = begin + step if forward else end - 1 - step
         believe(g, p, work, forward)
-        s.y[g.row[p], x[p]], here, there = 1.0, 1 - forward, int(forward)
+        s.y[g.row[p], x[p]] = 1.0
+        here, there = 1 - forward, int(forward)
         for k in range(g.first[2 * p + forward], g.first[2 * p + forward + 1]):
             e = g.edge[k]
             lowest = pass_on(g, d, e, shares(g, p, forward)[0], work)
@@ -296,7 +295,8 @@ class Consensus:
 
     def __init__(self, problem: Problem, ascent: Ascent) -> None:
         self.problem, self.ascent, self.steps = problem, ascent, 0
-        self.springs, forward = _springs(problem, ascent.graph), ascent.sweeps % 2 == 0
+        self.springs = _springs(problem, ascent.graph)
+        forward = ascent.sweeps % 2 == 0
         ascent.visit(_hand_over, forward, forward, self.springs, ascent.best)
         ascent.sweeps += 1
         self.softest = 1e-6 * self.springs.stiffness
@@ -305,9 +305,8 @@ class Consensus:
         "Ten steps, or more as time goes on; then the springs are retuned."
         ascent, run = self.ascent, self.ascent.run
         for _ in range(max(self.steps // 32, 10)):
-            proved = sum(
-                ascent.visit(f, True, self.springs) for f in (_edges, _variables)
-            )
+            proved = ascent.visit(_edges, True, self.springs)
+            proved += ascent.visit(_variables, True, self.springs)
             if run.over():
                 return
             self.steps, ascent.bound = self.steps + 1, max(ascent.bound, proved)
@@ -327,7 +326,8 @@ class Consensus:
 def _solutions(consensus: Consensus, gap: float) -> Iterator[tuple[float, Array]]:
     "Ever cheaper marginals with their heights, until one is within `gap`."
     ascent, s = consensus.ascent, consensus.springs
-    best, lack, since, mean, count = ascent.height, np.inf, 0, s.y.copy(), 0
+    best, mean, count = ascent.height, s.y.copy(), 0
+    lack, since = np.inf, 0  # what the bound lacks, and the step when that last fell
     while lack > 0 and s.busy.any() and consensus.steps < 4 * since + 20_000:
         consensus.advance()
         count = count % 32 + 1  # a new mean, about each time that the steps double
@@ -336,7 +336,8 @@ def _solutions(consensus: Consensus, gap: float) -> Iterator[tuple[float, Array]
             if ascent.run.over():
                 return
             if (height := consensus.height(y)) < best:
-                yield (best := height), y.copy()
+                best = height
+                yield best, y.copy()
         if (left := best * (1 - gap) - ascent.bound) < 0.99 * lack:
             lack, since = left, consensus.steps
 

@@ -41,16 +41,11 @@ def exact_relaxation(problem: Problem, method: str = "highs") -> Relaxation:
     ones, same = np.ones((1, h)), np.eye(h)
     ends = sparse.eye_array(n, format="csr")[problem.edges.ravel()]
     sums = sparse.vstack([sparse.kron(same, ones), sparse.kron(ones, same)], "csr")
-    blocks = [
-        [sparse.kron(sparse.eye_array(n), ones, "csr"), None],
-        [
-            -sparse.kron(ends, same, "csr"),
-            sparse.kron(sparse.eye_array(m), sums, "csr"),
-        ],
-    ]
-    cost = np.r_[
-        problem.unary.ravel(), np.kron(problem.weights, problem.distance.ravel())
-    ]
+    add_shares = sparse.kron(sparse.eye_array(n), ones, "csr")
+    add_joints = sparse.kron(sparse.eye_array(m), sums, "csr")
+    blocks = [[add_shares, None], [-sparse.kron(ends, same, "csr"), add_joints]]
+    tables = np.kron(problem.weights, problem.distance.ravel())
+    cost = np.r_[problem.unary.ravel(), tables]
     allowed, totals = cost < np.inf, np.r_[np.ones(n), np.zeros(2 * m * h)]
     rows = sparse.block_array(blocks, format="csc")[:, allowed]
     found = optimize.linprog(cost[allowed], A_eq=rows, b_eq=totals, method=method)
@@ -67,13 +62,11 @@ class _Site(NamedTuple):
 
     label: Array  # (2, h): of each heap, of each hole
     left: Array  # (2, h): what each heap still holds, and each hole still lacks
-    came: (
-        Array  # (2, h): on the path, the hole before a heap and the heap before a hole
-    )
-    plan: Array
-    price: Array
-    far: Array
-    done: Array
+    came: Array  # (2, h): on the path, the hole before a heap, the heap before a hole
+    plan: Array  # (h, h): how much goes from each heap to each hole
+    price: Array  # by hole, as are the next two
+    far: Array  # the shortest path to it so far
+    done: Array  # whether that is final
 
 
 @inlined
@@ -160,19 +153,19 @@ def _edge_costs(
         if sure[a] >= 0 and sure[b] >= 0:
             out[e] = d[sure[a], sure[b]]
         else:
-            out[e] = _transport(
-                s, d, _list_masses(s, 0, y[a]), _list_masses(s, 1, y[b])
-            )
+            heaps, holes = _list_masses(s, 0, y[a]), _list_masses(s, 1, y[b])
+            out[e] = _transport(s, d, heaps, holes)
 
 
 def pairwise_cost(problem: Problem, y: Array) -> float:
     "The edges' part of the LP cost of checked (n, h) marginals."
     h, costs = y.shape[1], np.empty(len(problem.edges))
-    (label, came), (price, far) = np.empty((2, 2, h), np.int64), np.empty((2, h))
-    room = np.empty((2, h)), came, np.empty((h, h)), price, far, np.empty(h, np.bool_)
+    label, came = np.empty((2, 2, h), np.int64)
+    left, plan, done = np.empty((2, h)), np.empty((h, h)), np.empty(h, np.bool_)
+    site = _Site(label, left, came, plan, np.empty(h), np.empty(h), done)
     most = y.argmax(1)
     sure = np.where(y[np.arange(len(y)), most] == 1, most, -1)
-    _edge_costs(_Site(label, *room), y, sure, problem.edges, problem.distance, costs)
+    _edge_costs(site, y, sure, problem.edges, problem.distance, costs)
     return float((costs * problem.weights).sum())
 
 # %% ../../nbs/labeling/10_relaxation.ipynb #890dc953
@@ -180,9 +173,8 @@ def checked_marginals(marginals: ArrayLike) -> Array:
     "A new float64 array of distributions along its last axis."
     y = amounts(marginals, "marginals")
     if not y.ndim or not y.size:
-        raise ValueError(
-            f"marginals has shape {y.shape}: its last axis must be the labels"
-        )
+        need = "its last axis must be the labels"
+        raise ValueError(f"marginals has shape {y.shape}: {need}")
     totals = y.sum(-1, keepdims=True)
     if (wrong := np.abs(totals - 1) > 2e-3).any():  # half precision is this rough
         place = ", ".join(map(str, np.argwhere(wrong)[0][:-1]))
