@@ -1,5 +1,7 @@
 """The three roundings: their marginals, their joints, and their factors."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from labeling_cases import KINDS, random_distance
@@ -8,6 +10,7 @@ from labeling_lp_cases import hard_problem
 from coupled_depth import labeling as ml
 from coupled_depth.labeling.rounding import complete_joint
 from coupled_depth.labeling.tree_rounding import tree_joint
+from coupled_depth.labeling.trees import clusters
 from coupled_depth.labeling.window_rounding import interval_joint
 
 TREE = ((4, 0, 2), (1, (5, 3)))
@@ -35,21 +38,29 @@ def marginals(rng, *shape):
     return y / y.sum(-1, keepdims=True)
 
 
+def tree_factor(d, tree):
+    "Hierarchical rounding's proved factor: twice the diameters on the worst path."
+    nodes = [labels for labels, _ in clusters(tree)]
+    factors = []
+    for i, j in zip(*np.triu_indices(len(d), 1)):
+        meeting = min((v for v in nodes if i in v and j in v), key=len)
+        path = [meeting, *(v for v in nodes if (i in v) != (j in v))]
+        factors.append(2 * sum(d[np.ix_(v, v)].max() for v in path) / d[i, j])
+    return max(factors)
+
+
 def promises(d):
-    "For each pair of a rounding and a move: the joint, the move and their bound."
-    yield complete_joint, ml.complete_move, ml.submodular_overestimate(d).distortion
+    "For each rounding and its move: the joint, its factor, the move and its bound."
+    t = ml.submodular_overestimate(d).distortion
+    yield complete_joint, t, ml.complete_move, t
     for k in range(1, len(d)):
-        yield (
-            lambda p, q, k=k: interval_joint(p, q, k),
-            lambda problem, k=k: ml.interval_move(problem, k),
-            ml.interval_bound(d, k),
-        )
+        bound = ml.interval_bound(d, k)
+        move = partial(ml.interval_move, length=k)
+        yield partial(interval_joint, length=k), bound, move, bound
     for tree in (TREE, ml.label_tree(d)):
-        yield (
-            lambda p, q, tree=tree: tree_joint(p, q, tree),
-            lambda problem, tree=tree: ml.hierarchical_move(problem, tree),
-            ml.hierarchical_bound(d, tree),
-        )
+        joint = partial(tree_joint, tree=tree)
+        move = partial(ml.hierarchical_move, tree=tree)
+        yield joint, tree_factor(d, tree), move, ml.hierarchical_bound(d, tree)
 
 
 @each_rounding
@@ -78,12 +89,14 @@ def test_an_edge_never_loses_more_than_the_factor(kind):
     for _ in range(3):
         d = random_distance(rng, 6, kind)
         edge = ml.Problem(np.zeros((2, 6)), [(0, 1)], 1, d)
-        for joint, _, bound in promises(d):
+        for joint, factor, _, bound in promises(d):
             for apart in [1, 0.3, 0.001] * 8:
                 common, (p, q) = marginals(rng), marginals(rng, 2) ** 8
                 p, q = (apart * x / x.sum() + (1 - apart) * common for x in (p, q))
-                cost = (joint(p, q) * d).sum()
-                assert cost <= bound * ml.lp_cost(edge, [p, q]) + 1e-12
+                cost, relaxed = (joint(p, q) * d).sum(), ml.lp_cost(edge, [p, q])
+                assert cost <= factor * relaxed + 1e-12
+                # For a tree this is no theorem, but is observed on these small ones.
+                assert cost <= bound * relaxed + 1e-12
 
 
 def test_rounding_and_move_keep_the_same_promise_against_the_relaxation():
@@ -92,11 +105,13 @@ def test_rounding_and_move_keep_the_same_promise_against_the_relaxation():
         p = ml.Problem(p.unary.clip(0, 20), p.edges, p.weights, p.distance)
         lp = ml.relax(p, gap=1e-6)
         y, own = lp.marginals, (p.unary * lp.marginals).sum()
-        for joint, move, bound in promises(p.distance):
+        for joint, factor, move, bound in promises(p.distance):
             paid = [(joint(y[a], y[b]) * p.distance).sum() for a, b in p.edges]
+            rounded = own + p.weights @ paid
+            assert lp.lower_bound <= rounded <= own + factor * (lp.value - own) + 1e-9
             promise = own + bound * (lp.value - own) + 1e-9
-            assert lp.lower_bound <= own + p.weights @ paid <= promise
             assert lp.lower_bound <= move(p).energy <= promise
+            assert rounded <= promise  # for a tree, only observed
 
 
 @each_rounding
@@ -139,3 +154,8 @@ def test_on_a_wide_tree_the_rounding_has_a_factor_of_its_own(r):
     p, q = 0.9999 / 256 + 1e-4 * np.eye(256)[[0, 16]]
     factor = (tree_joint(p, q, tree) * d).sum() / (1e-4 * d[0, 16])
     assert ml.hierarchical_bound(d, tree) < factor <= 2 + 4 / r
+
+
+def test_the_proved_factor_of_two_levels_is_the_one_by_hand():
+    tree = ((0, 1, 2), (3, 4, 5))
+    assert tree_factor(ml.hst_distance(tree, 8), tree) == 2 + 4 / 8

@@ -36,9 +36,8 @@ def fuse(
     given = [problem.flat(x, f"labeling {k}") for k, x in enumerate([first, *others])]
     labels = start(problem, min(given, key=problem.energy), 0, run)
     with run:
-        Mover(problem, single_labels(problem.distance), run).descend(
-            labels, np.array(given)
-        )
+        mover = Mover(problem, single_labels(problem.distance), run)
+        mover.descend(labels, np.array(given))
     return run.result(problem, labels)
 
 # %% ../../nbs/labeling/21_hierarchical_move.ipynb #3677ac75
@@ -69,7 +68,8 @@ def hierarchical_bound(distance: ArrayLike, tree: Any) -> float:
 # %% ../../nbs/labeling/21_hierarchical_move.ipynb #2e7de299
 def _forest(problem: Problem, labels: Array, trees: int, rng: Seed, run: Run) -> None:
     "Improve `labels` in place by the labelings of random trees."
-    order, draw, done = label_order(problem), np.random.default_rng(rng), set[Tree]()
+    order, draw = label_order(problem), np.random.default_rng(rng)
+    done: set[Tree] = set()
     mover = expand(problem, labels, order, run)
     for _ in range(trees):
         if run.over():

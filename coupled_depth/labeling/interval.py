@@ -71,22 +71,21 @@ def interval_bound(distance: ArrayLike, length: int) -> float:
         bound = min(bound, submodular_overestimate(d).distortion)
     return float(bound)
 
-# %% ../../nbs/labeling/18_interval_move.ipynb #4cb904ec
+# %% ../../nbs/labeling/18_interval_move.ipynb #e37987b9
+def _longest_exact(d: Array) -> int:
+    "The greatest length whose windows are all submodular, if the whole of `d` is not."
+    q = 2
+    while is_submodular([d[s : s + q, s : s + q] for s in range(len(d) - q + 1)]):
+        q += 1
+    return q - 1
+
+
 def best_length(distance: ArrayLike) -> int:
     "The length with the least bound; for a semi-metric, among those costed exactly."
     d = checked_distance(distance)
     if is_submodular(d):
         return len(d)
-    longest = len(d)
-    if not is_metric(d):
-        longest = 1
-        while is_submodular(
-            [
-                d[s : s + longest + 1, s : s + longest + 1]
-                for s in range(len(d) - longest)
-            ]
-        ):
-            longest += 1
+    longest = len(d) if is_metric(d) else _longest_exact(d)
     bound = functools.cache(lambda q: round(interval_bound(d, q), 9))
     best, q = 1, 2
     while q <= min(1.5 * best + 2, longest):
@@ -121,11 +120,8 @@ def interval_move(
 ) -> Result:
     """Offer windows of `length` labels until none lowers the energy. The default
     length has the best bound; length 1 is `expansion`."""
-    run, d, order = (
-        Run("interval move", time_limit),
-        problem.distance,
-        label_order(problem),
-    )
+    run = Run("interval move", time_limit)
+    d, order = problem.distance, label_order(problem)
     labels = start(problem, init, order[0], run)
     with run:
         q = best_length(d) if length is None else checked_length(length, len(d))

@@ -34,8 +34,8 @@ def complete_rounding(marginals: ArrayLike, rng: Seed = 0) -> Array:
     y = checked_marginals(marginals)
     return round_in_windows(y, lambda: (0, y.shape[-1]), np.random.default_rng(rng))
 
-# %% ../../nbs/labeling/15_complete_rounding.ipynb #6d28976b
-def complete_joint(p: Array, q: Array) -> Array:
-    "How often one threshold gives each pair of labels, for the shares `p` and `q`."
-    a, b = np.append(0, p.cumsum()), np.append(0, q.cumsum())
+# %% ../../nbs/labeling/15_complete_rounding.ipynb #b1d198dd
+def complete_joint(y_a: Array, y_b: Array) -> Array:
+    "How often one threshold gives each pair of labels, for two variables' shares."
+    a, b = np.append(0, y_a.cumsum()), np.append(0, y_b.cumsum())
     return (np.minimum.outer(a[1:], b[1:]) - np.maximum.outer(a[:-1], b[:-1])).clip(0)

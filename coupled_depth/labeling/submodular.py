@@ -79,9 +79,8 @@ def submodular_overestimate(distance: ArrayLike) -> Overestimate:
     d = _table(distance)
     if is_submodular(d):
         return Overestimate(d, 1.0)
-    is_distance = (
-        d.shape == d.T.shape and np.allclose(d, d.T, 1e-9, 0) and not d.trace()
-    )
+    symmetric = d.shape == d.T.shape and np.allclose(d, d.T, 1e-9, 0)
+    is_distance = symmetric and not d.trace()
     if is_distance and is_metric(d):
         above = _by_walk(d)
     elif is_distance:

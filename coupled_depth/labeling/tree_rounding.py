@@ -44,18 +44,18 @@ def hierarchical_rounding(
     h = y.shape[-1]
     return descend(y.reshape(-1, h), checked_tree(tree, h)).reshape(y.shape[:-1])
 
-# %% ../../nbs/labeling/20_hierarchical_rounding.ipynb #2da8f367
-def tree_joint(p: Array, q: Array, tree: Tree) -> Array:
-    "How often hierarchical rounding gives each pair of labels, for shares `p` and `q`."
+# %% ../../nbs/labeling/20_hierarchical_rounding.ipynb #898bb669
+def tree_joint(y_a: Array, y_b: Array, tree: Tree) -> Array:
+    "How often this rounding gives each pair of labels, for two variables' shares."
     if isinstance(tree, int):
-        return np.outer(p, q)
-    chosen, total = (
-        interval_joint(_by_child(p, tree), _by_child(q, tree), 1),
-        0 * np.outer(p, q),
-    )
-    inside = [np.isin(range(len(p)), leaves(child)) for child in tree]
+        return np.outer(y_a, y_b)
+    h = len(y_a)
+    chosen = interval_joint(_by_child(y_a, tree), _by_child(y_b, tree), 1)
+    inside = [np.isin(range(h), leaves(child)) for child in tree]
+    total = np.zeros((h, h))
     for (k, n), chance in np.ndenumerate(chosen):
         if chance > 0:
-            a, b = p * inside[k] / (p @ inside[k]), q * inside[n] / (q @ inside[n])
+            a = y_a * inside[k] / (y_a @ inside[k])
+            b = y_b * inside[n] / (y_b @ inside[n])
             total += chance * (tree_joint(a, b, tree[k]) if k == n else np.outer(a, b))
     return total

@@ -26,11 +26,8 @@ def leaves(tree: Tree) -> list[int]:
 def _nested(tree: Any) -> Tree:
     if isinstance(tree, int | np.integer):
         return int(tree)
-    if (
-        isinstance(tree, str)
-        or not isinstance(tree, Iterable)
-        or not (parts := [*tree])
-    ):
+    parts = [*tree] if isinstance(tree, Iterable) and not isinstance(tree, str) else []
+    if not parts:
         raise ValueError(f"tree holds {tree!r}: give label numbers, in nested lists")
     return tuple(map(_nested, parts)) if len(parts) > 1 else _nested(parts[0])
 

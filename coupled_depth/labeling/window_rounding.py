@@ -26,13 +26,15 @@ def interval_rounding(marginals: ArrayLike, length: int, rng: Seed = 0) -> Array
 
     return round_in_windows(y, window, draw)
 
-# %% ../../nbs/labeling/17_interval_rounding.ipynb #e3973ca1
-def interval_joint(p: Array, q: Array, length: int) -> Array:
-    "How often interval rounding gives each pair of labels, for the shares `p` and `q`."
-    h, total = len(p), np.zeros((len(p), len(p)))
+# %% ../../nbs/labeling/17_interval_rounding.ipynb #b0f67615
+def interval_joint(y_a: Array, y_b: Array, length: int) -> Array:
+    "How often interval rounding gives each pair of labels, for two variables' shares."
+    h = len(y_a)
+    total = np.zeros((h, h))
     for start in range(1 - length, h):
         inside = (start <= np.arange(h)) & (np.arange(h) < start + length)
-        a, b = p * inside, q * inside
+        a, b = y_a * inside, y_b * inside
         both = complete_joint(a, b)
-        total += both + np.outer(a - both.sum(1), q) + np.outer(p, b - both.sum(0))
+        only_a, only_b = a - both.sum(1), b - both.sum(0)
+        total += both + np.outer(only_a, y_b) + np.outer(y_a, only_b)
     return total / total.sum()
