@@ -63,8 +63,9 @@ def _explicit(
     distinct, which = np.unique(starts[orders == 2], return_inverse=True)
     return tables_at(costs, distinct, h).transpose(0, 2, 1), which, np.ones(len(which))
 
-# %% ../../nbs/labeling/28_opengm.ipynb #386b6e98
-_EXPLICIT, _POTTS, _POWERS = 16000, 16006, {16003: 1, 16005: 2, 16006: 1}
+# %% ../../nbs/labeling/28_opengm.ipynb #e19a95c6
+_EXPLICIT, _POTTS = 16000, 16006
+_POWERS = {16003: 1, 16005: 2, _POTTS: 1}  # of |i - j|
 
 
 def _parametric(

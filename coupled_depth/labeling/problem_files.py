@@ -62,9 +62,8 @@ def _read_npz(path: PathLike) -> Problem:
     if "edges" in arrays:
         return Problem(unary, arrays["edges"], weights, distance)
     if unary.ndim < 3:
-        raise ValueError(
-            "it has no edges: add them, or make unary (rows, cols, labels)"
-        )
+        remedy = "add them, or make unary (rows, cols, labels)"
+        raise ValueError(f"it has no edges: {remedy}")
     if "down" in arrays:
         weights = arrays["down"], arrays["right"]
     return Problem.grid(unary, distance, weights)
@@ -96,9 +95,8 @@ def read_problem(path: PathLike, tolerance: float | None = None) -> Problem:
     (by default 0.0003 for UAI, else 0) and a millionth of its table's largest.
     """
     if tolerance is not None and not 0 <= tolerance < math.inf:
-        raise ValueError(
-            f"tolerance is {tolerance}: it must be finite and not negative"
-        )
+        rule = "it must be finite and not negative"
+        raise ValueError(f"tolerance is {tolerance}: {rule}")
     if not Path(path).is_file():
         raise FileNotFoundError(f"{path} is not a file: name a UAI, HDF5 or NPZ model")
     ending = ending_of(path, READ_ENDINGS)
@@ -128,10 +126,9 @@ def write_problem(path: PathLike, problem: Problem) -> None:
                 text.writelines(format_uai(problem))
         else:
             arrays = {k: getattr(problem, k) for k in ["edges", "weights", "distance"]}
+            unary = problem.unary.reshape(*problem.shape, -1)
             with partial.open("wb") as file:
-                np.savez(
-                    file, unary=problem.unary.reshape(*problem.shape, -1), **arrays
-                )
+                np.savez(file, unary=unary, **arrays)
 
 
 def write_labels(path: PathLike, labels: ArrayLike) -> None:

@@ -168,7 +168,8 @@ def parse_uai(file: TextIO) -> Factors:
     values = _numbers(file)
     *_, at = records(values, 0, 1, "the numbers of labels")
     unary = empty_unary(values[1:at])
-    (n, h), count = unary.shape, values[at] if at < len(values) else 1
+    n, h = unary.shape
+    count = values[at] if at < len(values) else 1  # if it is missing, `records` refuses
     starts, orders, at = records(values, at + 1, count, "the variables of factor {}")
     pairs = scopes(values, starts, orders, n)
     starts, sizes, end = records(values, at, count, "the table of factor {}")
@@ -202,7 +203,7 @@ MAX_UAI_COST = 700
 
 def format_uai(problem: Problem) -> Iterator[str]:
     "The lines of a UAI file with the problem's energy."
-    (n, h), m = problem.unary.shape, len(problem.edges)
+    n, h, m = len(problem.unary), len(problem.distance), len(problem.edges)
     largest = max(
         np.abs(problem.unary).max(where=problem.unary < np.inf, initial=0),
         problem.weights.max(initial=0) * problem.distance.max(),
@@ -215,9 +216,8 @@ def format_uai(problem: Problem) -> Iterator[str]:
     check_count(n * (h + 4) + m * (h * h + 4), MAX_NUMBERS, "numbers as UAI")
 
     def table(costs: Array) -> str:
-        return (
-            f"\n{costs.size}\n{' '.join(map(repr, np.exp(-costs).ravel().tolist()))}\n"
-        )
+        potentials = " ".join(map(repr, np.exp(-costs).ravel().tolist()))
+        return f"\n{costs.size}\n{potentials}\n"
 
     @functools.lru_cache(2**22 // h**2 + 1)
     def edge_table(weight: float) -> str:
