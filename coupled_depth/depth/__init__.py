@@ -38,6 +38,5 @@ _ON_FIRST_USE = {
 def __getattr__(name: str) -> Any:
     if name not in _ON_FIRST_USE:
         raise AttributeError(f"module 'coupled_depth.depth' has no attribute {name!r}")
-    return getattr(
-        importlib.import_module(f"coupled_depth.depth.{_ON_FIRST_USE[name]}"), name
-    )
+    module = importlib.import_module(f"coupled_depth.depth.{_ON_FIRST_USE[name]}")
+    return getattr(module, name)

@@ -2,14 +2,14 @@
 
 # %% auto #0
 __all__ = ['SKY', 'PROTOCOLS', 'as_photo', 'as_depth', 'resample', 'resize_depth', 'same_aspect', 'other_aspect', 'match_photo',
-           'Protocol', 'choose_protocol', 'runs', 'folds', 'Frame', 'Source', 'Frames', 'measured']
+           'Protocol', 'choose_protocol', 'runs', 'folds', 'Frame', 'Source', 'Frames', 'thinned', 'measured']
 
 # %% ../../nbs/depth/01_frames.ipynb #81c41db2
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -207,6 +207,31 @@ class Source:
         depth = match_photo(self.depth(), rgb, f"the depth of frame {self.name}")
         return Frame(self.name, self.scene, rgb, *protocol.apply(depth))
 
+# %% ../../nbs/depth/01_frames.ipynb #76112631
+def _from_arrays(
+    rgbs: Iterable[ArrayLike],
+    depths: Iterable[ArrayLike],
+    scenes: Iterable[object] | None = None,
+    protocol: str | None = None,
+    max_depth: float | None = None,
+) -> "Frames":
+    "Frames from photos and maps of metres that are already in memory."
+    rgbs, depths = list(rgbs), list(depths)
+    labels = runs(len(rgbs)) if scenes is None else [str(s) for s in scenes]
+    if not len(rgbs) == len(depths) == len(labels):
+        raise ValueError(
+            f"{len(rgbs)} rgbs, {len(depths)} depths and {len(labels)} scenes:"
+            " give one of each for every frame"
+        )
+    sources = []
+    for i, scene in enumerate(labels):
+        rgb = as_photo(rgbs[i], f"rgbs[{i}]")
+        depth = as_depth(depths[i], f"depths[{i}]")
+        if not same_aspect(depth.shape, rgb.shape[:2]):
+            raise ValueError(other_aspect(f"depths[{i}]", depth.shape, rgb.shape))
+        sources.append(Source(str(i), scene, rgb.copy, depth.copy))
+    return Frames(tuple(sources), choose_protocol(protocol, max_depth))
+
 # %% ../../nbs/depth/01_frames.ipynb #50e02d39
 @dataclass(frozen=True, repr=False)
 class Frames:
@@ -247,35 +272,12 @@ class Frames:
     def scenes(self) -> list[str]:
         return [source.scene for source in self.sources]
 
-    @staticmethod
-    def from_arrays(
-        rgbs: Iterable[ArrayLike],
-        depths: Iterable[ArrayLike],
-        scenes: Iterable[object] | None = None,
-        protocol: str | None = None,
-        max_depth: float | None = None,
-    ) -> "Frames":
-        "Frames from photos and maps of metres that are already in memory."
-        sources = _held(list(rgbs), list(depths), scenes)
-        return Frames(sources, choose_protocol(protocol, max_depth))
+    from_arrays = staticmethod(_from_arrays)
 
-# %% ../../nbs/depth/01_frames.ipynb #7cd95607
-def _held(
-    rgbs: list[ArrayLike], depths: list[ArrayLike], scenes: Iterable[object] | None
-) -> tuple[Source, ...]:
-    labels = runs(len(rgbs)) if scenes is None else [str(s) for s in scenes]
-    if not len(rgbs) == len(depths) == len(labels):
-        raise ValueError(
-            f"{len(rgbs)} rgbs, {len(depths)} depths and {len(labels)} scenes:"
-            " give one of each for every frame"
-        )
-    sources = []
-    for i, scene in enumerate(labels):
-        rgb, depth = (
-            as_photo(rgbs[i], f"rgbs[{i}]"),
-            as_depth(depths[i], f"depths[{i}]"),
-        )
-        if not same_aspect(depth.shape, rgb.shape[:2]):
-            raise ValueError(other_aspect(f"depths[{i}]", depth.shape, rgb.shape))
-        sources.append(Source(str(i), scene, rgb.copy, depth.copy))
-    return tuple(sources)
+# %% ../../nbs/depth/01_frames.ipynb #1d7baaea
+_Items = TypeVar("_Items", Frames, Sequence[Any])
+
+
+def thinned(items: _Items, most: int) -> _Items:
+    "At most `most` of the items, evenly spaced."
+    return items[:: math.ceil(len(items) / most)]

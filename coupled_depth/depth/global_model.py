@@ -22,13 +22,14 @@ from coupled_depth.depth.basis import (
     learn_basis,
     principal_axes,
     ridge_factor,
+    typical_length,
 )
 from .features import Backbone, exact, hypercolumns
+from .frames import thinned
 
 # %% ../../nbs/depth/05_global_model.ipynb #35347471
 CROPS = {"C": (0.5, 0.5), "UL": (0, 0), "UR": (0, 1), "DL": (1, 0), "DR": (1, 1)}
 _MIRRORED = np.array([0, 2, 1, 4, 3])  # the crop that each becomes in a mirror
-_CENTRES_FROM = np.array([[1, 2], [0, 2], [0, 1], [0, 4], [0, 3]])
 
 
 def crop_boxes(shape: Sequence[int]) -> list[tuple[slice, slice]]:
@@ -56,8 +57,7 @@ def describe_crops(backbone: Backbone, rgb: Array, patches: int, mirror: bool) -
 # %% ../../nbs/depth/05_global_model.ipynb #afacafe0
 def channel_projection(descriptors: Sequence[Array], channels: int) -> Tensor:
     "(all channels, kept channels), from the cells of at most 100 frames."
-    sample = descriptors[:: -(-len(descriptors) // 100)]
-    cells = exact(np.concatenate([d[0, 0] for d in sample]))
+    cells = exact(np.concatenate([d[0, 0] for d in thinned(descriptors, 100)]))
     return principal_axes(cells - cells.mean(0), channels).T
 
 # %% ../../nbs/depth/05_global_model.ipynb #440632ab
@@ -65,7 +65,10 @@ def radial(points: Tensor, centres: Tensor, width: Tensor | float) -> Tensor:
     "(points, centres): how much each point resembles each centre."
     return torch.cdist(points, centres).square_().div_(-2 * width**2).exp_()
 
-# %% ../../nbs/depth/05_global_model.ipynb #67de9b37
+# %% ../../nbs/depth/05_global_model.ipynb #9d08fe14
+_CENTRES_FROM = np.array([[1, 2], [0, 2], [0, 1], [0, 4], [0, 3]])  # the table above
+
+
 def choose_centres(points: Tensor) -> Tensor:
     "From descriptors (frames, 2 views, crops, size) to (crops, centres, size)."
     if points.shape[2] == 1:
@@ -102,12 +105,10 @@ class GlobalModel(NamedTuple):
 
     def crop_maps(self, descriptors: Array) -> Tensor:
         "(photos, crops, rows, cols): what each crop's model says, in metres."
-        maps = [
-            self.features(descriptors, k)
-            @ exact(self.regressors[k])
-            @ exact(self.atoms[k])
-            for k in range(len(self.atoms))
-        ]
+        maps = []
+        for crop, (regressor, atoms) in enumerate(zip(self.regressors, self.atoms)):
+            codes = self.features(descriptors, crop) @ exact(regressor)
+            maps.append(codes @ exact(atoms))
         return self.mean_map + torch.stack(maps, 1).unflatten(2, self.mean_map.shape)
 
     def __call__(self, descriptors: Array) -> Tensor:
@@ -160,8 +161,11 @@ def fit_global(
         basis = learn_basis(maps, phi - phi.mean(0), start, **constants)
         parts.append((centres, width, phi.mean(0), basis.regressor, basis.atoms))
     weights = blend_weights(shape, settings.blend) if len(parts) > 1 else exact([1.0])
-    stacked = (torch.stack(tensors) for tensors in zip(*parts))
-    return GlobalModel(projection, mean_map.reshape(shape), *stacked, weights)  # type: ignore[call-arg]
+    centres, widths, means, regressors, atoms = map(torch.stack, zip(*parts))
+    mean_map = mean_map.reshape(shape)
+    return GlobalModel(
+        projection, mean_map, centres, widths, means, regressors, atoms, weights
+    )
 
 # %% ../../nbs/depth/05_global_model.ipynb #6894e24f
 def _normal_sums(
@@ -173,22 +177,19 @@ def _normal_sums(
 ) -> Tensor:
     "One batch's share of Phi' [Phi, W]."
     views, atoms = 1 + settings.mirror, model.atoms[crop]
-    phi = torch.cat(
-        [
-            model.features(
-                np.concatenate([d[:views] for d in descriptors[i : i + 64]]), crop
-            )
-            for i in range(0, len(descriptors), 64)
-        ]
-    )
+    features = []
+    for i in range(0, len(descriptors), 64):  # a few at a time: descriptors are large
+        some = np.concatenate([d[:views] for d in descriptors[i : i + 64]])
+        features.append(model.features(some, crop))
+    phi = torch.cat(features)
     rows, cols = model.mean_map.shape
     maps = coarse_maps(depths, (rows, cols), views) - model.mean_map.flatten()
-    sparsity = settings.sparsity * float(maps.square().sum(1).mean().sqrt())
+    sparsity = settings.sparsity * typical_length(maps)
     target = maps @ atoms.T
     codes = lasso(atoms @ atoms.T, target, sparsity, target, steps=50)
     return phi.T @ torch.hstack([phi, codes])
 
-
+# %% ../../nbs/depth/05_global_model.ipynb #d0315afd
 def refit_regressors(
     model: GlobalModel,
     descriptors: Sequence[Array],

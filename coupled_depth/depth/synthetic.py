@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['FOCAL', 'FURNITURE', 'camera_rays', 'crossings', 'cast', 'Room', 'furnish', 'render', 'rooms', 'example_frames']
 
-# %% ../../nbs/depth/02_rooms.ipynb #6a00fb10
+# %% ../../nbs/depth/02_rooms.ipynb #ed7610fc
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -47,7 +48,8 @@ def cast(eye: Array, rays: Array, boxes: Array) -> tuple[Array, Array, Array]:
         hit = (t > 0) & (t < leave.min(0)) & (t < depth)
         depth[hit], which[hit] = t[hit], i
         np.copyto(faces, enter, where=hit)
-    return depth, which, np.where(faces[0] == depth, 0, 2 - (faces[1] == depth))
+    axis = np.where(faces[0] == depth, 0, np.where(faces[1] == depth, 1, 2))
+    return depth, which, axis
 
 # %% ../../nbs/depth/02_rooms.ipynb #69e34e78
 # Width, height, thickness and height above the floor in metres; then a usual colour.
@@ -110,9 +112,8 @@ def render(room: Room, eye: Array, rays: Array) -> tuple[Array, Array]:
     facing = np.choose(axis, -np.sign(rays) * to_lamp).clip(0) / distance
     light = 0.5 + 0.65 * facing / (1 + 0.04 * distance**2)
 
-    paint = np.vstack([room.colours, room.floor], dtype="f4")[
-        np.where(floor, -1, which)
-    ]
+    colours = np.vstack([room.colours, room.floor], dtype="f4")
+    paint = colours[np.where(floor, -1, which)]
     rgb = 255 * paint * (pattern * light)[..., None]
     return rgb.clip(0, 255).astype(np.uint8), depth
 
@@ -149,6 +150,7 @@ def example_frames(n: int) -> tuple[Frames, str]:
         return rooms(n), f"{n} frames of generated rooms"
     frames = read_frames(folder / "train", scale=1000, protocol="nyu")
     # Groups of three neighbours, spread over the set: many kinds of room, and twins.
-    groups = np.linspace(0, len(frames) // 3 - 1, min(-(-n // 3), len(frames) // 3))
-    frames = frames[(3 * groups.astype(int)[:, None] + np.arange(3)).ravel()[:n]]
+    groups = len(frames) // 3
+    chosen = np.linspace(0, groups - 1, min(math.ceil(n / 3), groups)).astype(int)
+    frames = frames[(3 * chosen[:, None] + np.arange(3)).ravel()[:n]]
     return frames, f"{len(frames)} training frames of NYU Depth v2"
