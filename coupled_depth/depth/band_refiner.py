@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['BandSettings', 'k_means', 'band_slices', 'enlargement', 'BandRefiner', 'fit_bands']
 
-# %% ../../nbs/depth/08_hypercolumn_refiner.ipynb #32fe6ebd
+# %% ../../nbs/depth/08_hypercolumn_refiner.ipynb #11b251c9
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -17,6 +18,7 @@ from ..appendix.compiling import Array
 from ..appendix.tasks import run_all, total
 from .basis import ridge_factor
 from .features import exact, resize_maps
+from .frames import thinned
 from .global_model import radial, views_of
 
 # %% ../../nbs/depth/08_hypercolumn_refiner.ipynb #1e048183
@@ -28,7 +30,7 @@ class BandSettings:
     band_ridge: float = 3e-6  # for each pixel
     band_log: bool = False  # regress the logarithm of depth
 
-# %% ../../nbs/depth/08_hypercolumn_refiner.ipynb #5064b35b
+# %% ../../nbs/depth/08_hypercolumn_refiner.ipynb #ef643b53
 def k_means(
     points: Tensor, count: int, rng: np.random.Generator, rounds: int = 6
 ) -> Tensor:
@@ -76,9 +78,8 @@ class BandRefiner(NamedTuple):
         patches = exact(columns[rows]).flatten(0, 1)
         phi = radial(patches, exact(self.centres[b]), exact(self.widths[b]))
         g = self.scaled(estimate[band]).reshape(-1, 1)
-        return torch.hstack([torch.ones_like(g), g, u]), torch.block_diag(
-            exact(np.eye(2)), phi
-        )
+        thin = torch.hstack([torch.ones_like(g), g, u])
+        return thin, torch.block_diag(exact(np.eye(2)), phi)
 
     def __call__(self, columns: Array, estimates: Tensor) -> Tensor:
         "Refine estimates (views, rows, cols), given each view's hypercolumns."
@@ -117,19 +118,17 @@ def _band_centres(
 ) -> tuple[Tensor, Tensor]:
     "Band b's centres, and the width of their bumps."
     rng, sample = np.random.default_rng(seed), []
+    count = math.ceil(12 * settings.band_centres / len(columns))
     for tokens in columns:
         rows = tokens.shape[1]
-        patches = tokens[0, b * rows // bands : -(-(b + 1) * rows // bands)]
+        patches = tokens[0, b * rows // bands : math.ceil((b + 1) * rows / bands)]
         patches = patches.reshape(-1, tokens.shape[3])
-        count = -(-12 * settings.band_centres // len(columns))
         sample.append(patches[rng.permutation(len(patches))[:count]])
-    points = exact(np.concatenate(sample))
-    centres = k_means(points, settings.band_centres, rng)
-    return centres, (settings.band_width * torch.cdist(centres, centres).mean()).clamp(
-        min=1e-3
-    )
+    centres = k_means(exact(np.concatenate(sample)), settings.band_centres, rng)
+    width = settings.band_width * torch.cdist(centres, centres).mean()
+    return centres, width.clamp(min=1e-3)
 
-
+# %% ../../nbs/depth/08_hypercolumn_refiner.ipynb #7ebaffab
 def fit_bands(
     columns: Sequence[Array],
     estimates: Sequence[Array],
@@ -139,18 +138,14 @@ def fit_bands(
     client: Any = None,
 ) -> BandRefiner:
     "Fit to each frame's depth, and its views' hypercolumns and global estimates."
-    bands = -(-len(depths[0]) // settings.band_rows)
-    choose = partial(
-        _band_centres, columns[:: -(-len(columns) // 800)], bands, settings
-    )
+    bands = math.ceil(len(depths[0]) / settings.band_rows)
+    choose = partial(_band_centres, thinned(columns, 800), bands, settings)
     jobs = list(enumerate(rng.integers(2**32, size=bands).tolist()))
     centres, widths = map(torch.stack, zip(*run_all(choose, jobs, "centres", client)))
     refiner = BandRefiner(exact(settings.band_log), centres, widths, exact([]))
-    data = [columns, estimates, depths]
+    share, data = partial(_normal_sums, refiner), [columns, estimates, depths]
     weights = []
-    for sums in exact(
-        total(partial(_normal_sums, refiner), data, 64, "band sums", client)
-    ):
+    for sums in exact(total(share, data, 64, "band sums", client)):
         gram, change = sums[:-1, :-1], sums[:-1, -1] - sums[:-1, 1]
         ridge = exact([1e-10] * 2 + [settings.band_ridge] * settings.band_centres)
         factor = ridge_factor(gram, ridge * gram[0, 0].clamp(min=1))

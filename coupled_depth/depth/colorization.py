@@ -48,9 +48,8 @@ def _affinities(grey: Array, weights: Array) -> None:
 
 def affinities(rgb: ArrayLike) -> Array:
     "(rows, cols, 8) weights from each pixel to its NEIGHBOURS, summing to 1."
-    grey = np.einsum(
-        "rck,k->rc", as_photo(rgb), np.array([0.2125, 0.7154, 0.0721]) / 255
-    )
+    mixture = np.array([0.2125, 0.7154, 0.0721]) / 255
+    grey = np.einsum("rck,k->rc", as_photo(rgb), mixture)
     weights = np.empty((*grey.shape, 8), np.float32)
     _affinities(np.ascontiguousarray(grey), weights)
     return weights
@@ -73,11 +72,9 @@ def _solve(photo: Array, depth: Array, penalty: float) -> Array:
         rows = int(len(depth) * math.sqrt(EXACT_PIXELS / depth.size))
         rows = min(max(rows, 1), EXACT_PIXELS)
         cols = min(EXACT_PIXELS // rows, depth.shape[1])
-        photo = np.asarray(
-            Image.fromarray(photo).resize((cols, rows), Image.Resampling.BOX)
-        )
+        guide = Image.fromarray(photo).resize((cols, rows), Image.Resampling.BOX)
         small = resize_depth(depth, (rows, cols))
-        z = _solve(photo, small, penalty * depth.size / small.size)
+        z = _solve(np.asarray(guide), small, penalty * depth.size / small.size)
         return resample(z, depth.shape, Image.Resampling.BILINEAR)
     known = measured(depth)
     if not known.any():

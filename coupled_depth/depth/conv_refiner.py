@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['shape_loss', 'ConvRefiner', 'ConvSettings', 'untrained', 'fit_conv']
 
-# %% ../../nbs/depth/09_convolutional_refiner.ipynb #b086efb1
+# %% ../../nbs/depth/09_convolutional_refiner.ipynb #d612a081
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from torch.nn import functional
 from ..appendix.compiling import Array
 from ..appendix.environment import progress
 from .features import device, network_precision, resize_maps
+from .frames import thinned
 from .global_model import views_of
 
 # %% ../../nbs/depth/09_convolutional_refiner.ipynb #fea9d070
@@ -34,7 +36,11 @@ def shape_loss(log_depth: Tensor, truth: Tensor, shape_weight: float) -> Tensor:
             loss = loss + shape_weight * _mean_size(x[:, step:] - x[:, :-step], pairs)
     return loss
 
-# %% ../../nbs/depth/09_convolutional_refiner.ipynb #e6b0ba1c
+# %% ../../nbs/depth/09_convolutional_refiner.ipynb #11171214
+def _psi(u: Tensor) -> Tensor:
+    return functional.gelu(functional.layer_norm(u, u.shape[-1:]))
+
+
 class ConvRefiner(NamedTuple):
     global_share: Tensor
     mean: Tensor  # of the hypercolumns
@@ -63,10 +69,6 @@ class ConvRefiner(NamedTuple):
         own = self.log_depth(columns, estimates.shape[1:]).exp()
         return own + self.global_share * (estimates - own)
 
-
-def _psi(u: Tensor) -> Tensor:
-    return functional.gelu(functional.layer_norm(u, u.shape[-1:]))
-
 # %% ../../nbs/depth/09_convolutional_refiner.ipynb #d87de92d
 @dataclass(frozen=True, kw_only=True)
 class ConvSettings:
@@ -85,11 +87,11 @@ def untrained(
     rng: np.random.Generator,
 ) -> ConvRefiner:
     "Random weights that keep each layer's output near unit size."
-    every = -(-len(columns) // 100)
-    mean = np.mean([c[0].mean((0, 1), dtype=np.float32) for c in columns[::every]], 0)
-    level = np.mean([np.nanmean(np.log(d)) for d in depths[::every]])
+    columns, depths = thinned(columns, 100), thinned(depths, 100)
+    mean = np.mean([c[0].mean((0, 1), dtype=np.float32) for c in columns], 0)
+    level = np.mean([np.nanmean(np.log(d)) for d in depths])
     width = settings.conv_width
-    tensors = [
+    arrays = [
         settings.global_share,
         mean,
         rng.normal(0, (3 * len(mean)) ** -0.5, (len(mean), width)),
@@ -98,9 +100,8 @@ def untrained(
         np.zeros((width, 16)),
         level,
     ]
-    return ConvRefiner(
-        *(torch.tensor(t, dtype=torch.float32, device=device()) for t in tensors)
-    )
+    tensors = (torch.tensor(a, dtype=torch.float32, device=device()) for a in arrays)
+    return ConvRefiner(*tensors)
 
 # %% ../../nbs/depth/09_convolutional_refiner.ipynb #19aeb267
 _BATCH = 8
@@ -142,8 +143,8 @@ def fit_conv(
     "Fit to each frame's depth and the hypercolumns of its first `views` views."
     refiner, count = untrained(columns, depths, settings, rng), views * len(columns)
     epochs = round(settings.epochs * min(max(500 / count, 1), 8))
-    steps = -(-epochs * count // _BATCH)
-    trained = [t.requires_grad_() for t in refiner[2:]]
+    steps = math.ceil(epochs * count / _BATCH)
+    trained = [t.requires_grad_() for t in refiner[2:]]  # from `entry` on
     optimiser = torch.optim.AdamW(trained, weight_decay=0.05, fused=True)
     batches = progress(_batches(columns, views, epochs, rng), "refiner", total=steps)
     for step, batch in enumerate(batches):
@@ -151,9 +152,8 @@ def fit_conv(
         truth = np.stack([views_of(depths[i], 2)[view] for i, view in batch])
         h, truth = _trimmed(h, truth, rng)
         log_depth = refiner.log_depth(h, truth.shape[1:])
-        loss = shape_loss(
-            log_depth, torch.from_numpy(truth).to(device()), settings.shape_weight
-        )
+        metres = torch.from_numpy(truth).to(device())
+        loss = shape_loss(log_depth, metres, settings.shape_weight)
         share = max(0, min(20 * (step + 1) / steps, 1 - step / steps))
         optimiser.param_groups[0]["lr"] = settings.learning_rate * share
         optimiser.zero_grad()

@@ -43,13 +43,10 @@ def dissect(rows: int, cols: int) -> tuple[Array, Array]:
                 line = (top, bottom, c, c + 1)
                 boxes.append((here, top, bottom, c + 1, right))
                 boxes.append((here, top, bottom, left, c))
-        for r0, r1, c0, c1 in (
-            line,
-            (top - 1, top, left - 1, right + 1),
-            (bottom, bottom + 1, left - 1, right + 1),
-            (top, bottom, left - 1, left),
-            (top, bottom, right, right + 1),
-        ):
+        above = (top - 1, top, left - 1, right + 1)
+        below = (bottom, bottom + 1, left - 1, right + 1)
+        before, after = (top, bottom, left - 1, left), (top, bottom, right, right + 1)
+        for r0, r1, c0, c1 in (line, above, below, before, after):
             for r in range(max(r0, 0), min(r1, rows)):
                 for c in range(max(c0, 0), min(c1, cols)):
                     pixels.append(np.int32(r * cols + c))
@@ -132,6 +129,7 @@ def eliminate(table: Array, count: int, size: int) -> None:
 
 @kernel
 def _padded(size: int) -> tuple[int, int]:
+    "The shape of the table of `size` pixels, rounded up to whole tiles."
     return -(-size // ROWS) * ROWS, -(-(size + 2) // LANES) * LANES
 
 # %% ../../nbs/depth/07_elimination.ipynb #534771c2
@@ -188,7 +186,8 @@ def _forward(
     fronts: Array, pixels: Array, walk: tuple[Array, ...], stack: Array, kept: Array
 ) -> Array:
     "Eliminate every pixel. Returns where in `kept` each front's rows end."
-    ends, kept_ends, n = _stack_ends(fronts), np.empty(len(fronts), np.int64), 0
+    ends = _stack_ends(fronts)
+    kept_ends, n = np.empty(len(fronts), np.int64), 0
     slot, outer = np.full(walk[1].size, -1, np.int32), np.empty_like(pixels)
     places = np.empty(len(slot) + 2, np.uint32)
     for opened in range(len(fronts)):
@@ -196,8 +195,9 @@ def _forward(
         _table(stack, ends[opened], size).fill(0)
         for i in range(start, start + size):
             outer[i], slot[pixels[i]] = slot[pixels[i]], i - start
-        t, next_parent = opened, fronts[opened + 1, 0] if opened + 1 < len(ends) else -1
-        while t != next_parent:
+        t = opened
+        next_parent = fronts[opened + 1, 0] if opened + 1 < len(ends) else -1
+        while t != next_parent:  # close all that the next front is not inside
             parent, start, count, size = fronts[t]
             table = _table(stack, ends[t], size)
             _enter_steps(table, pixels[start : start + size], count, slot, walk)
@@ -254,9 +254,11 @@ def expected_values(weights: Array, stop: Array, values: Array) -> Array:
     walk = tuple(np.ascontiguousarray(part, np.float32) for part in parts)
     fronts, pixels = dissect(rows, cols)
     count, size = fronts[:, 2:].T
+    # A front keeps `count` rows, of size + 1 numbers, then size, and so on.
     kept = np.empty((count * (2 * size + 3 - count) // 2).sum(), np.float32)
     stack = np.empty(_stack_ends(fronts).max() + LANES, np.float32)
     stack = stack[-stack.ctypes.data % 64 // 4 :]  # a tile's row is one cache line
     z = np.empty(rows * cols, np.float32)
-    _backward(fronts, pixels, kept, _forward(fronts, pixels, walk, stack, kept), z)
+    ends = _forward(fronts, pixels, walk, stack, kept)
+    _backward(fronts, pixels, kept, ends, z)
     return (z * high).clip(low, high).astype(np.float32).reshape(rows, cols)
