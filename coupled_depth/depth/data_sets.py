@@ -207,9 +207,8 @@ def read_frames(
         )
     if scale not in (None, 1):
         raise ValueError(f"{folder} holds metres already: leave out scale")
-    chosen = choose_protocol(
-        protocol or ("nyu" if mat.is_file() else "kitti"), max_depth
-    )
+    benchmark = "nyu" if mat.is_file() else "kitti"
+    chosen = choose_protocol(protocol or benchmark, max_depth)
     if mat.is_file():
         return Frames(tuple(_nyu_sources(mat, split)), chosen)
     if split is None or not Path(split).is_file():

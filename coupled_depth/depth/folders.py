@@ -61,7 +61,7 @@ def _check_headers(pairs: Iterable[tuple[Path, Path]], scale: float | None) -> N
     for photo, depth in progress(pairs, "checking files"):
         try:
             a, b = files.depth_size(depth, scale), files.photo_size(photo)
-            if not same_aspect(sorted(a), sorted(b)):  # EXIF may yet turn either
+            if not same_aspect(sorted(a), sorted(b)):  # either may lie on its side
                 raise ValueError(other_aspect(depth, a, b))
         except (ValueError, OSError) as error:
             faults[depth.name] = error
@@ -115,12 +115,9 @@ def folder_sources(root: Path, scale: float | None) -> tuple[Source, ...]:
     _check_headers(pairs.values(), scale)
     table = root / "scenes.csv"
     scenes = _read_scenes(table, list(pairs)) if table.exists() else runs(len(pairs))
-    return tuple(
-        Source(
-            name,
-            scene,
-            partial(files.read_photo, photo),
-            partial(files.read_depth, depth, scale),
-        )
-        for (name, (photo, depth)), scene in zip(pairs.items(), scenes)
-    )
+    sources = []
+    for (name, (photo, depth)), scene in zip(pairs.items(), scenes):
+        get_photo = partial(files.read_photo, photo)
+        get_depth = partial(files.read_depth, depth, scale)
+        sources.append(Source(name, scene, get_photo, get_depth))
+    return tuple(sources)

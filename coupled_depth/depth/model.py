@@ -3,8 +3,8 @@
 # %% auto #0
 __all__ = ['PRESETS', 'SHIPPED', 'Settings', 'describe', 'global_estimates', 'upsample', 'Model', 'load']
 
-# %% ../../nbs/depth/12_model.ipynb #a5ad5639
-from dataclasses import asdict, dataclass, field, replace
+# %% ../../nbs/depth/12_model.ipynb #6e5edf34
+from dataclasses import asdict, dataclass, replace
 from importlib import resources
 from pathlib import Path
 from typing import Any, Literal
@@ -72,13 +72,8 @@ _FAST = Settings(
     penalty=0.003,
     hold_out=0.05,
 )
-PRESETS = {
-    "paper": Settings(),
-    "fast": _FAST,
-    "accurate": replace(
-        _FAST, backbone="facebook/dinov2-base", patches=768, conv_width=256
-    ),
-}
+_ACCURATE = replace(_FAST, backbone="facebook/dinov2-base", patches=768, conv_width=256)
+PRESETS = {"paper": Settings(), "fast": _FAST, "accurate": _ACCURATE}
 
 # %% ../../nbs/depth/12_model.ipynb #de39cf8e
 def describe(rgb: Array, columns: Array, settings: Settings) -> Array:
@@ -120,7 +115,7 @@ class Model:
     limits: tuple[float, float]  # the least and the greatest depth seen in training
     global_model: GlobalModel
     refiner: BandRefiner | ConvRefiner
-    report: Any = field(default=None)  # after `fit`: how held-out scenes scored
+    report: Any = None  # after `fit`: how held-out scenes scored
 
     def predict(self, rgb: ArrayLike, stage: str = "refined") -> Array:
         """float32 metres for each pixel of a (rows, cols, 3) uint8 photo.
@@ -187,22 +182,14 @@ def load(path: PathLike | None = None, backbone: PathLike | None = None) -> Mode
     """
     package = Path(str(resources.files("coupled_depth")))
     about, tensors = read_model(package / SHIPPED if path is None else path)
-    stored: Any = {
-        k: tuple(v) if isinstance(v, list) else v for k, v in about["settings"].items()
-    }
-    settings = Settings(**stored | ({"backbone": str(backbone)} if backbone else {}))
+    stored = about["settings"] | ({"backbone": str(backbone)} if backbone else {})
+    sizes = {k: tuple(v) for k, v in stored.items() if isinstance(v, list)}
+    settings = Settings(**stored | sizes)
 
     def stage(name: str, kind: Any) -> Any:
         return kind(*(tensors[f"{name}.{k}"].to(device()) for k in kind._fields))
 
-    refiner = stage(
-        "refiner", BandRefiner if settings.refiner == "bands" else ConvRefiner
-    )
+    kind = BandRefiner if settings.refiner == "bands" else ConvRefiner
+    whole, refiner = stage("global", GlobalModel), stage("refiner", kind)
     near, far = about["limits"]
-    return Model(
-        settings,
-        about["backbone_digest"],
-        (near, far),
-        stage("global", GlobalModel),
-        refiner,
-    )
+    return Model(settings, about["backbone_digest"], (near, far), whole, refiner)

@@ -9,6 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,7 +35,7 @@ from coupled_depth.depth.features import (
     hypercolumns,
     resize_photo,
 )
-from .frames import Frame, Frames, folds, resize_depth
+from .frames import Frame, Frames, folds, resize_depth, thinned
 from .global_model import GlobalModel, fit_global, refit_regressors
 from coupled_depth.depth.model import (
     PRESETS,
@@ -48,10 +49,10 @@ from coupled_depth.depth.model import (
 class Example(NamedTuple):
     "One frame's files in the cache, and what is known of it."
 
-    columns: Path
-    descriptors: Path
-    depth: Path
-    guide: Path
+    columns: Path  # the hypercolumns of both views
+    descriptors: Path  # the global model's input
+    depth: Path  # at the intermediate size
+    guide: Path  # the photo at that size, for colorization
     scene: str
     limits: tuple[float, float]
     out_of_range: int
@@ -63,24 +64,19 @@ def _prepare_one(frame: Frame, s: Settings, folder: Path) -> Example | None:
         return None
     rgb, backbone = frame.rgb, Backbone(s.backbone)
     recipe = (backbone.digest, backbone.layers, s.patches)
-    columns = cached(
-        folder, rgb, recipe, lambda: hypercolumns(backbone, rgb, s.patches, True)
-    )
+    make = partial(hypercolumns, backbone, rgb, s.patches, True)  # both views
+    columns = cached(folder, rgb, recipe, make)
     recipe_too = (recipe, s.crops, s.crop_patches)
     cells = cached(folder, rgb, recipe_too, lambda: describe(rgb, np.load(columns), s))
-    small = (
-        cached(folder, a, "as it is", a.copy)
-        for a in (depth, resize_photo(rgb, depth.shape))
-    )
-    limits = float(np.nanmin(depth)), float(np.nanmax(depth))
+    guide = resize_photo(rgb, depth.shape)
     return Example(
         columns,
         cells,
-        next(small),
-        next(small),
-        frame.scene,
-        limits,
-        frame.out_of_range,
+        depth=cached(folder, depth, "as it is", depth.copy),
+        guide=cached(folder, guide, "as it is", guide.copy),
+        scene=frame.scene,
+        limits=(float(np.nanmin(depth)), float(np.nanmax(depth))),
+        out_of_range=frame.out_of_range,
     )
 
 
@@ -99,9 +95,7 @@ def prepare(
     starts = range(0, len(frames), 4)
     batches = (replace(frames, sources=frames.sources[i : i + 4]) for i in starts)
     jobs = [(batch, settings, cache_folder()) for batch in batches]
-    made = (
-        e for batch in run_all(_prepare_batch, jobs, "features", client) for e in batch
-    )
+    made = chain.from_iterable(run_all(_prepare_batch, jobs, "features", client))
     examples = {i: example for i, example in enumerate(made) if example}
     if empty := [name for i, name in enumerate(frames.names) if i not in examples]:
         names = ", ".join(empty[:8]) + ", ..." * (len(empty) > 8)
@@ -112,14 +106,14 @@ def prepare(
 
 
 def stored(examples: Sequence[Example], part: str) -> Stored:
+    "One of the four arrays of every example, each read when it is asked for."
     return Stored(getattr(example, part) for example in examples)
 
 # %% ../../nbs/depth/13_training.ipynb #d30a1e29
 def _fit_sample(examples: Sequence[Example], s: Settings) -> GlobalModel:
     sample = examples[: s.centre_frames]
-    return fit_global(
-        stored(sample, "descriptors"), stored(sample, "depth"), s.coarse or (1, 1), s
-    )
+    descriptors, depths = stored(sample, "descriptors"), stored(sample, "depth")
+    return fit_global(descriptors, depths, s.coarse or (1, 1), s)
 
 
 def _estimate_fold(
@@ -131,9 +125,8 @@ def _estimate_fold(
     model = _fit_sample(others, s)
     for path, example in fold.items():
         coarse = model(np.load(example.descriptors)[: 1 + s.mirror])
-        maps = global_estimates(
-            coarse, np.load(example.guide), limits, s.global_penalty
-        )
+        guide = np.load(example.guide)
+        maps = global_estimates(coarse, guide, limits, s.global_penalty)
         np.save(path, maps.float().cpu().numpy())
 
 
@@ -147,22 +140,19 @@ def out_of_fold(
     "Each example's global estimates, from a model that never saw its scene."
     fold = folds([example.scene for example in examples], s.folds, s.rng)
     paths = [Path(folder, f"{i}.npy") for i in range(len(examples))]
-    jobs = [
-        (
-            [examples[i] for i in np.flatnonzero(fold != k)[: s.centre_frames]],
-            {paths[i]: examples[i] for i in np.flatnonzero(fold == k)},
-        )
-        for k in range(fold.max() + 1)
-    ]
+    jobs = []
+    for k in range(fold.max() + 1):
+        others = [examples[i] for i in np.flatnonzero(fold != k)[: s.centre_frames]]
+        own = {paths[i]: examples[i] for i in np.flatnonzero(fold == k)}
+        jobs.append((others, own))
     list(run_all(partial(_estimate_fold, s, limits), jobs, "folds", client))
     return Stored(paths)
 
-# %% ../../nbs/depth/13_training.ipynb #bc6fee2d
+# %% ../../nbs/depth/13_training.ipynb #8743aa99
 def _compact(stage: Any) -> Any:
-    rounded = {
-        k: v.half() if k == "centres" else v.float() for k, v in stage._asdict().items()
-    }
-    return type(stage)(**rounded)
+    "The stage in 32 bits, and its largest array, the centres, in 16."
+    arrays = stage._asdict().items()
+    return type(stage)(*(v.half() if k == "centres" else v.float() for k, v in arrays))
 
 
 def fit_stages(examples: Sequence[Example], s: Settings, client: Any = None) -> Model:
@@ -172,13 +162,11 @@ def fit_stages(examples: Sequence[Example], s: Settings, client: Any = None) -> 
     limits = min(e.limits[0] for e in examples), max(e.limits[1] for e in examples)
     columns, depths = stored(examples, "columns"), stored(examples, "depth")
 
-    (whole,) = run_all(
-        _fit_sample, [(examples[: s.centre_frames], s)], "global", client
-    )
-    if len(examples) > s.centre_frames:
-        whole = refit_regressors(
-            whole, stored(examples, "descriptors"), depths, s, client
-        )
+    sample = examples[: s.centre_frames]
+    (whole,) = run_all(_fit_sample, [(sample, s)], "global", client)
+    if len(sample) < len(examples):
+        descriptors = stored(examples, "descriptors")
+        whole = refit_regressors(whole, descriptors, depths, s, client)
 
     refiner: BandRefiner | ConvRefiner
     if s.refiner == "bands":
@@ -187,9 +175,8 @@ def fit_stages(examples: Sequence[Example], s: Settings, client: Any = None) -> 
             refiner = fit_bands(columns, estimates, depths, s, rng, client)
     else:
         refiner = fit_conv(columns, depths, 1 + s.mirror, s, rng)
-    return Model(
-        s, Backbone(s.backbone).digest, limits, _compact(whole), _compact(refiner)
-    )
+    digest = Backbone(s.backbone).digest
+    return Model(s, digest, limits, _compact(whole), _compact(refiner))
 
 # %% ../../nbs/depth/13_training.ipynb #3065a4f1
 @dataclass(frozen=True, repr=False)
@@ -213,69 +200,62 @@ class Report:
 
 
 def _report(model: Model, seen: Frames, held: Frames) -> Report:
-    sums = [
-        error_sums(model.predict(f.rgb), f.depth) for f in progress(held, "scoring")
-    ]
+    scoring = progress(held, "scoring")
+    sums = [error_sums(model.predict(frame.rgb), frame.depth) for frame in scoring]
     errors = np.sqrt([frame["rmse"] / frame["pixels"] for frame in sums])
     pictures = {}
     for which, i in [("best", errors.argmin()), ("worst", errors.argmax())]:
         frame = held[i]
+        predicted = model.predict(frame.rgb)
         pictures[f"{which}: {frame.name}"] = frame.rgb
         pictures[f"{which}: measured"] = frame.depth
-        pictures[f"{which}: predicted, RMSE {errors[i]:.2f} m"] = model.predict(
-            frame.rgb
-        )
-    baseline = mean_map(seen[:: -(-len(seen) // 400)])
+        pictures[f"{which}: predicted, RMSE {errors[i]:.2f} m"] = predicted
+    baseline = mean_map(thinned(seen, 400))
     return Report(summarise(sums), evaluate(baseline, held), pictures)
 
-# %% ../../nbs/depth/13_training.ipynb #9a415eb0
+# %% ../../nbs/depth/13_training.ipynb #d1d3f13e
 def _fit_and_score(
     frames: Frames, examples: dict[int, Example], s: Settings, client: Any
 ) -> Model:
     usable = np.array(list(examples))
-    fold = folds(
-        [examples[i].scene for i in usable], max(2, round(1 / s.hold_out)), s.rng
-    )
+    scenes = [example.scene for example in examples.values()]
+    fold = folds(scenes, max(2, round(1 / s.hold_out)), s.rng)
     apart = fold == np.bincount(fold).argmin()
     seen, held = usable[~apart], usable[apart]
     model = fit_stages([examples[i] for i in seen], s, client)
-    report = _report(model, frames[seen], frames[held[:: -(-len(held) // 100)]])
+    report = _report(model, frames[seen], thinned(frames[held], 100))
     _say(repr(report))
     if apart.mean() > 2 * s.hold_out:
         _say("there are few scenes, so the final model is trained on those frames too")
         model = fit_stages(list(examples.values()), s, client)
     return replace(model, report=report)
 
-# %% ../../nbs/depth/13_training.ipynb #8f68db20
+# %% ../../nbs/depth/13_training.ipynb #899f8753
+_CHOICES = {"crops": ("five", "whole"), "refiner": ("bands", "convolutional")}
+_MAY_BE_ZERO = {
+    "sparsity", "conv_blocks", "shape_weight", "global_share", "hold_out", "rng"
+}  # fmt: skip
+
+
 def choose_settings(preset: str, **changes: Any) -> Settings:
     "A preset's settings with some changed, or an error that names the wrong one."
     if preset not in PRESETS:
         raise ValueError(f"preset must be one of {list(PRESETS)}, not {preset!r}")
     if unknown := changes.keys() - {f.name for f in fields(Settings)}:
         raise ValueError(f"{min(unknown)} is not a setting: see depth.Settings")
-    s = replace(PRESETS[preset], **changes)
-    choices = {"crops": ("five", "whole"), "refiner": ("bands", "convolutional")}
-    may_be_zero = (
-        "sparsity",
-        "conv_blocks",
-        "shape_weight",
-        "global_share",
-        "hold_out",
-        "rng",
-    )
     for name, value in changes.items():
-        if name in choices and value not in choices[name]:
-            raise ValueError(f"{name} must be one of {choices[name]}, not {value!r}")
-        if type(value) in (int, float) and not (
-            value > 0 or (value == 0 and name in may_be_zero)
-        ):
-            raise ValueError(f"{name} must be positive, not {value}")
-    folder = Path(s.backbone)
-    return replace(
-        s, backbone=str(folder.absolute() if folder.is_dir() else s.backbone)
-    )
+        if name in _CHOICES and value not in _CHOICES[name]:
+            raise ValueError(f"{name} must be one of {_CHOICES[name]}, not {value!r}")
+        if type(value) in (int, float):
+            allowed = value >= 0 if name in _MAY_BE_ZERO else value > 0
+            if not allowed:
+                raise ValueError(f"{name} must be positive, not {value}")
+    s = replace(PRESETS[preset], **changes)
+    folder = Path(s.backbone)  # made absolute, so that the model works from anywhere
+    backbone = folder.absolute() if folder.is_dir() else s.backbone
+    return replace(s, backbone=str(backbone))
 
-# %% ../../nbs/depth/13_training.ipynb #0237b8c4
+# %% ../../nbs/depth/13_training.ipynb #1057d5ab
 def fit(
     frames: Frames, preset: str = "fast", *, client: Any = None, **settings: Any
 ) -> Model:
@@ -286,12 +266,9 @@ def fit(
     s = choose_settings(preset, **settings)
     if len(frames) < 3:
         raise ValueError(f"training needs at least 3 frames, and has {len(frames)}")
-    shapes = [
-        frames.photo(i).shape for i in range(0, len(frames), -(-len(frames) // 9))
-    ]
-    s = s.sized_for(
-        sorted(shapes, key=lambda shape: shape[0] / shape[1])[len(shapes) // 2]
-    )
+    shapes = [frames.photo(i).shape for i in thinned(range(len(frames)), 9)]
+    shapes.sort(key=lambda shape: shape[0] / shape[1])
+    s = s.sized_for(shapes[len(shapes) // 2])
     examples = prepare(frames, s, client)
     if len(examples) < 3:
         raise ValueError(
