@@ -78,6 +78,19 @@ def test_what_the_model_missed_survives_if_measurements_agree():
     assert np.median(dense[45:65, 95:115]) == pytest.approx(1, abs=0.15)
 
 
+@pytest.mark.parametrize("count", [10, 20, 200, 3000])
+def test_a_model_far_from_home_outvotes_no_true_measurement(count):
+    sparse, pixels = sample(count, TRUTH**4)
+    assert (fusion.densify(RGB, sparse, MODEL) == sparse).flat[pixels].all()
+
+
+def test_the_indoor_model_keeps_the_far_end_of_a_street(data):
+    frames = depth.read_frames(data / "kitti" / "test", scale=256, protocol="kitti")
+    for frame, count in zip(frames[::2], (20, 200, 20, 200)):
+        sparse, pixels = sample(count, frame.depth)
+        assert (fusion.densify(frame.rgb, sparse) == sparse).flat[pixels].all()
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_the_vote_against_brute_force(seed):
     rng = np.random.default_rng(seed)

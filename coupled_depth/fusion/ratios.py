@@ -7,8 +7,8 @@ __all__ = ['traits', 'traits_at', 'covariance', 'interpolate', 'corrected']
 import math
 
 import numpy as np
+import scipy  # which loads `scipy.spatial` on first use
 from PIL import Image
-from scipy.spatial.distance import cdist
 
 from ..appendix.compiling import Array
 from ..depth.frames import resample
@@ -40,7 +40,8 @@ def traits_at(grid: Array, pixels: Array, shape: tuple[int, ...]) -> Array:
 # %% ../../nbs/fusion/09_ratios.ipynb #cfea40ab
 def covariance(a: Array, b: Array) -> Array:
     "Of the log ratios, between each row of traits in `a` and each in `b`."
-    return np.asarray(1 + 0.04**2 * a @ b.T + 0.12**2 * np.exp(-cdist(a, b)))
+    apart = scipy.spatial.distance.cdist(a, b)
+    return 1 + 0.04**2 * a @ b.T + 0.12**2 * np.exp(-apart)
 
 
 def interpolate(known: Array, values: Array, wanted: Array) -> Array:
@@ -56,6 +57,4 @@ def interpolate(known: Array, values: Array, wanted: Array) -> Array:
 def corrected(metres: Array, grid: Array, pixels: Array, ratios: Array) -> Array:
     "A model's depth, corrected by the log ratios that were measured at some pixels."
     field = interpolate(traits_at(grid, pixels, metres.shape), ratios, grid)
-    return np.asarray(
-        metres * np.exp(resample(field, metres.shape, Image.Resampling.BILINEAR))
-    )
+    return metres * np.exp(resample(field, metres.shape, Image.Resampling.BILINEAR))
