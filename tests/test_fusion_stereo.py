@@ -64,7 +64,8 @@ def test_the_labeling_is_that_of_the_stated_energy(found):
     problem = ml.Problem.grid(costs, ml.truncated_linear(33, 6), weights)
     result = found.labeling
     assert result.energy == pytest.approx(problem.energy(result.labels))
-    assert result.gap <= 0.05
+    assert result.gap <= 0.15
+    assert fusion.stereo(PAIR.left, PAIR.right, 32, gap=0.05).labeling.gap <= 0.05
     assert result.lower_bound <= ml.expansion(problem, init=result.labels).energy
 
 

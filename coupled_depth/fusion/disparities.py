@@ -13,8 +13,8 @@ from .. import labeling as ml
 from ..appendix.compiling import Array
 from .matching import census_costs, colour_steps
 
-# %% ../../nbs/fusion/03_disparities.ipynb #353c9c85
-SMOOTHNESS, GAP = 0.3, 0.05
+# %% ../../nbs/fusion/03_disparities.ipynb #56b58157
+SMOOTHNESS, GAP = 0.3, 0.15
 
 
 def edge_weights(photo: Array, smoothness: float) -> list[Array]:
@@ -80,21 +80,17 @@ def solve_view(
 ) -> View:
     "The left photo's disparities: from 0 to `highest`, or in windows from `lowest`."
     if lowest is None:
-        lowest, distance = (
-            np.zeros(left.shape[:2], np.int32),
-            ml.truncated_linear(highest + 1, 6),
-        )
+        lowest = np.zeros(left.shape[:2], np.int32)
+        distance = ml.truncated_linear(highest + 1, 6)
     else:
         apart = ml.truncated_linear(WINDOW, WINDOW)
         distance = np.minimum(apart, WINDOW - apart)
     costs = census_costs(left, right, count := len(distance), lowest)
     if prior:
         _add_prior(costs, lowest, prior)
-    result = solve_step(
-        ml.Problem.grid(costs, distance, edge_weights(left, smoothness)), gap
-    )
+    problem = ml.Problem.grid(costs, distance, edge_weights(left, smoothness))
+    result = solve_step(problem, gap)
     whole = meant(result.labels, lowest, count)
     inside = (lowest < whole) & (whole < lowest + count - 1)
-    return View(
-        (whole + inside * fractions(costs, result.labels)).astype(np.float32), result
-    )
+    disparity = whole + inside * fractions(costs, result.labels)
+    return View(disparity.astype(np.float32), result)

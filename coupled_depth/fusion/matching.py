@@ -57,12 +57,12 @@ def _pool_rows(costs: Array, carried: Array) -> None:
     for y in range(rows):
         for x in range(1, cols):
             for i in range(h):
-                costs[y, x, i] += carried[y, x - 1] * (
-                    costs[y, x - 1, i] - costs[y, x, i]
-                )
+                step = costs[y, x - 1, i] - costs[y, x, i]
+                costs[y, x, i] += carried[y, x - 1] * step
         for x in range(cols - 2, -1, -1):
             for i in range(h):
-                costs[y, x, i] += carried[y, x] * (costs[y, x + 1, i] - costs[y, x, i])
+                step = costs[y, x + 1, i] - costs[y, x, i]
+                costs[y, x, i] += carried[y, x] * step
 
 
 def colour_steps(photo: Array) -> list[Array]:

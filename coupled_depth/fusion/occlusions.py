@@ -19,10 +19,8 @@ def unconfirmed(left: Array, right: Array, tolerance: float = 1) -> Array:
 # %% ../../nbs/fusion/05_occlusions.ipynb #1d75c1a1
 def from_background(disparity: Array, hidden: Array) -> Array:
     "Each hidden pixel gets the lesser of the nearest other values in its row."
-    x, seen = (
-        np.arange(hidden.shape[1], dtype=np.int32),
-        np.where(hidden, np.inf, disparity),
-    )
+    x = np.arange(hidden.shape[1], dtype=np.int32)
+    seen = np.where(hidden, np.inf, disparity)
     before = np.maximum.accumulate(np.where(hidden, 0, x), 1)
     after = np.minimum.accumulate(np.where(hidden, x[-1], x)[:, ::-1], 1)[:, ::-1]
     lesser = np.minimum(*(np.take_along_axis(seen, end, 1) for end in (before, after)))
@@ -37,9 +35,8 @@ def into_margin(disparity: Array, hidden: Array) -> Array:
     gentle = np.abs(steps) < 1.5
     slope = (steps * gentle).sum(1) / gentle.sum(1).clip(1)
     slope = median_filter(slope, rows // 16 * 2 + 1)[:, None]
-    return (disparity + slope * (np.arange(cols) - first).clip(max=0)).astype(
-        np.float32
-    )
+    before_first = (np.arange(cols) - first).clip(max=0)
+    return (disparity + slope * before_first).astype(np.float32)
 
 # %% ../../nbs/fusion/05_occlusions.ipynb #f268bb3f
 @kernel

@@ -43,13 +43,10 @@ def aligned(photo: Array, metres: Array, disparity: Array, trusted: Array) -> Ar
     inverse = 1 / metres.astype(float)
     inverse -= inverse[trusted].mean()
     spread = np.square(inverse[trusted]).sum()
-    alpha = (
-        max((inverse * disparity)[trusted].sum() / spread, 0) if spread > 1e-12 else 0
-    )
+    overlap = (inverse * disparity)[trusted].sum()
+    alpha = max(overlap / spread, 0) if spread > 1e-12 else 0
     residual = disparity - alpha * inverse
-    lift = (
-        1 - residual[trusted].min()
-    )  # colorization takes positive values, and 0 as a hole
+    lift = 1 - residual[trusted].min()  # colorization takes positive values only
     return alpha * inverse + colorize(photo, (residual + lift) * trusted, 0.1) - lift
 
 # %% ../../nbs/fusion/06_prior.ipynb #beb973d1

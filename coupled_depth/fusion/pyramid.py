@@ -38,9 +38,7 @@ def match_view(
         if prior:
             target, pull, hidden = (part[::2, ::2] for part in prior)
             small = Prior(target / 2, pull, hidden)
-        coarse = match_view(
-            a, b, -(-highest // 2), smoothness, gap, small, most
-        ).disparity
+        coarse, _ = match_view(a, b, -(-highest // 2), smoothness, gap, small, most)
         centre = 2 * coarse.repeat(2, 0).repeat(2, 1)[:rows, :cols]
         lowest = (centre - (WINDOW - 1) / 2).round().astype(np.int32)
         lowest = lowest.clip(0, highest + 1 - WINDOW)

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 
 from .. import labeling as ml
 from ..appendix.compiling import Array
+from ..depth.cameras import Camera, Rig
 from ..depth.evaluation import Predictor
 from ..depth.frames import as_photo
 from .disparities import GAP, SMOOTHNESS
@@ -51,15 +52,16 @@ class Stereo:
         are in pixels, and `baseline` in metres."""
         focal = _number(focal, "focal", "a positive focal length in pixels")
         baseline = _number(baseline, "baseline", "a positive distance in metres")
-        total = self.disparity + _number(offset, "offset", "pixels", -math.inf)
-        return focal * baseline / np.where(total > 0, total, np.nan)
+        offset = _number(offset, "offset", "pixels", -math.inf)
+        camera = Camera.centred(focal, self.disparity.shape)
+        return Rig(camera, baseline, offset).metres(self.disparity)
 
     def __repr__(self) -> str:
         (rows, cols), u = self.disparity.shape, self.disparity
         span = f"{cols}x{rows}, disparity {u.min():.1f} to {u.max():.1f} px"
         return f"Stereo({span}, {self.occluded.mean():.1%} occluded, {self.labeling})"
 
-# %% ../../nbs/fusion/08_stereo.ipynb #a3e50bc4
+# %% ../../nbs/fusion/08_stereo.ipynb #c28eb9fd
 def _checked(
     left: ArrayLike, right: ArrayLike, max_disparity: float
 ) -> tuple[Array, Array, int]:
@@ -101,8 +103,8 @@ def stereo(
     other = match_view(b[:, ::-1], a[:, ::-1], *settings).disparity[:, ::-1]
     hidden = unconfirmed(found, other)
     found = into_margin(from_background(found, hidden), hidden).clip(0, highest)
-    if metres is not None and (
-        prior := make_prior(a, b, metres, found, hidden, prior_weight)
-    ):
-        found, labeling = match_view(a, b, *settings, prior)
+    if metres is not None:
+        prior = make_prior(a, b, metres, found, hidden, prior_weight)
+        if prior:
+            found, labeling = match_view(a, b, *settings, prior)
     return Stereo(colour_median(found, a), hidden, labeling, warning)
