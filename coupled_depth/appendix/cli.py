@@ -3,8 +3,10 @@
 # %% auto #0
 __all__ = ['app', 'COMMANDS', 'main']
 
-# %% ../../nbs/appendix/06_cli.ipynb #48be3d44
+# %% ../../nbs/appendix/06_cli.ipynb #99ee3eb2
+import atexit
 import functools
+import gc
 import sys
 import warnings
 from collections.abc import Callable, Sequence
@@ -53,6 +55,8 @@ def _about(
 # %% ../../nbs/appendix/06_cli.ipynb #fea2e18a
 def main(arguments: Sequence[str] | None = None) -> None:
     "Run a command, and exit with its status."
+    gc.set_threshold(100_000, 1, 1)
+    atexit.register(gc.freeze)
     once = functools.cache(complain)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="PIL")  # files are checked by us

@@ -9,9 +9,7 @@ import sys
 from collections.abc import Callable
 from typing import Any, TypeVar, cast, overload
 
-import numba
 import numpy as np
-from numba.core import event
 from numpy.typing import NDArray
 
 # %% ../../nbs/appendix/04_compiling.ipynb #d0222d70
@@ -25,19 +23,25 @@ def _say_compiling() -> None:
     print("coupled-depth: compiling, once; later runs start at once", file=sys.stderr)
 
 
-class _Announcer(event.Listener):  # type: ignore[misc]
-    "Hears numba compile, which it does only when its cache has no answer."
+@functools.cache
+def _numba() -> Any:
+    "numba, imported with the first kernel: it is slow to import, and some need none."
+    import numba
+    from numba.core import event
 
-    def on_start(self, happening: Any) -> None:
-        module = happening.data["dispatcher"].py_func.__module__ or ""
-        if module.startswith("coupled_depth."):
-            _say_compiling()
+    class Announcer(event.Listener):  # type: ignore[misc]
+        "Hears numba compile, which it does only when its cache has no answer."
 
-    def on_end(self, happening: Any) -> None:
-        pass
+        def on_start(self, happening: Any) -> None:
+            module = happening.data["dispatcher"].py_func.__module__ or ""
+            if module.startswith("coupled_depth."):
+                _say_compiling()
 
+        def on_end(self, happening: Any) -> None:
+            pass
 
-event.register("numba:compile", _Announcer())
+    event.register("numba:compile", Announcer())
+    return numba
 
 # %% ../../nbs/appendix/04_compiling.ipynb #3876c20a
 @overload
@@ -49,7 +53,7 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
     def compiled(f: F) -> F:
         cache = f.__module__ != "__main__"
-        jit = numba.njit(cache=cache, nogil=True, error_model="numpy", **options)
+        jit = _numba().njit(cache=cache, nogil=True, error_model="numpy", **options)
         return cast(F, jit(f))
 
     return compiled if function is None else compiled(function)

@@ -32,7 +32,7 @@ from .compiling import Array
 from .environment import progress
 from .solve_command import facts, sentence
 
-# %% ../../nbs/appendix/09_fusion_commands.ipynb #a06975ca
+# %% ../../nbs/appendix/09_fusion_commands.ipynb #aa243de5
 def _fill_jobs(
     photo: Path, depth: Path, out: Path, model: Path | None
 ) -> dict[Path, tuple[Path, Path]]:
@@ -115,7 +115,7 @@ def _filled(rgb: Array, metres: Array, model: Any, outvote: bool) -> Array:
 
     return densify(rgb, metres, model, outvote=outvote)
 
-# %% ../../nbs/appendix/09_fusion_commands.ipynb #ad6f0729
+# %% ../../nbs/appendix/09_fusion_commands.ipynb #67231b55
 def _rig(
     shape: tuple[int, ...],
     calib: Path | None,
@@ -216,10 +216,8 @@ def stereo(
     outputs = _stereo_outputs([out, depth, cloud, preview], [left, right, calib, model])
     files.check_scale(scale)
     rgb, other = files.read_photo(left), files.read_photo(right)
-    rig, highest = (
-        _rig(rgb.shape, calib, focal, baseline),
-        _highest(max_disparity, calib),
-    )
+    rig = _rig(rgb.shape, calib, focal, baseline)
+    highest = _highest(max_disparity, calib)
     if (depth or cloud) and not rig:
         raise ValueError("--depth and --cloud need --calib, or --focal and --baseline")
     found = fusion.stereo(rgb, other, highest, load_prior(prior, model, backbone))
@@ -229,9 +227,6 @@ def stereo(
             _write_stereo(kind, path, rgb, found.disparity, rig, scale)
             written.append(str(path))
     summary = facts(found.labeling) | {"warning": found.warning, "files": written}
-    say(
-        json.dumps(summary)
-        if as_json
-        else "\n".join([sentence(found.labeling), *written])
-    )
+    lines = [sentence(found.labeling), *written]
+    say(json.dumps(summary) if as_json else "\n".join(lines))
     raise typer.Exit(int(batch.failed))

@@ -16,6 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 # %% ../../nbs/appendix/02_plots.ipynb #07322559
@@ -87,7 +88,9 @@ def gallery(
         ax.set_title(title, fontsize=10, parse_math=False)
     if maps:
         bar = ScalarMappable(scale, colours)
-        fig.colorbar(bar, ax=axes, label=unit or label, shrink=0.85, pad=0.015)
+        ticks = MaxNLocator(6, integer=True) if look == "label" and not unit else None
+        options: dict[str, Any] = {"ticks": ticks, "shrink": 0.85, "pad": 0.015}
+        fig.colorbar(bar, ax=axes, label=unit or label, **options)
     return fig
 
 # %% ../../nbs/appendix/02_plots.ipynb #3d467685
