@@ -225,9 +225,9 @@ def test_bad_arguments_are_named():
     for length in (0, 1.5, "2"):
         with pytest.raises(ValueError, match="length is"):
             ml.interval_move(p, length)
-    trees = {"label 2 0 times": [0, 1], "label 1 2 times": [[0, 1], [1, 2]]}
+    trees = {"lacks label 2": [0, 1], "repeats label 1": [[0, 1], [1, 2]]}
     trees |= {
-        "label 3 1 times": [0, 1, 2, 3],
+        "has the unknown label 3": [0, 1, 2, 3],
         "holds 'a'": [0, "a"],
         r"holds \[\]": [0, []],
     }

@@ -151,3 +151,10 @@ def test_matching_costs_against_the_definition():
 def test_restoration_costs_do_not_wrap_around_or_see_holes():
     costs = ml.restoration_costs(np.uint8([[0, 9]]), [[True, False]])
     assert costs[0, 0, 255] == 255**2 and not costs[0, 1].any()
+
+
+def test_repr_counts_in_the_singular_and_the_plural():
+    one_edge = ml.Problem(np.zeros((2, 3)), [(0, 1)], 1, ml.potts(3))
+    assert repr(one_edge) == "Problem(2 variables, 1 edge, 3 labels)"
+    alone = ml.Problem(np.zeros((1, 1)), [], 1, [[0]])
+    assert repr(alone) == "Problem(1 variable, 0 edges, 1 label)"

@@ -15,9 +15,9 @@ from coupled_depth.labeling import messages
 from coupled_depth.labeling.ascent import Ascent
 from coupled_depth.labeling.cuts import lean
 from coupled_depth.labeling.middlebury import middlebury
+from coupled_depth.labeling.programme import exact_relaxation
 from coupled_depth.labeling.relaxation import Consensus, relaxation_size
 from coupled_depth.labeling.running import Run
-from coupled_depth.labeling.transport import exact_relaxation
 
 
 def _send(d, w, work, lowest):

@@ -141,7 +141,7 @@ def test_bad_input_is_named():
     y = np.full((2, 4), 0.25)
     with pytest.raises(ValueError, match="length is 0"):
         ml.interval_rounding(y, 0)
-    with pytest.raises(ValueError, match="label 3 0 times"):
+    with pytest.raises(ValueError, match="lacks label 3"):
         ml.hierarchical_rounding(y, [[0, 1], 2])
     with pytest.raises(ValueError, match=r"marginals\[0\] adds up to 0"):
         ml.complete_rounding(0 * y)

@@ -14,8 +14,8 @@ from labeling_lp_cases import HARD, hard_problem, noisy_grid
 from coupled_depth import labeling as ml
 from coupled_depth.labeling import running
 from coupled_depth.labeling.middlebury import middlebury
+from coupled_depth.labeling.programme import exact_relaxation
 from coupled_depth.labeling.running import Run
-from coupled_depth.labeling.transport import exact_relaxation
 
 
 def check(problem, result, least, gap=0.005):

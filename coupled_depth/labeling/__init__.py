@@ -22,12 +22,9 @@ from coupled_depth.labeling.energies import (
     matching_costs,
     restoration_costs,
 )
-from coupled_depth.labeling.hierarchical import (
-    fuse,
-    hierarchical_bound,
-    hierarchical_move,
-)
+from .hierarchical import hierarchical_bound, hierarchical_move
 from .interval import best_length, interval_bound, interval_move
+from .mixtures import fuse
 from .moves import expansion
 from .problem import Problem, Result, costs_from_probabilities
 from coupled_depth.labeling.problem_files import (
@@ -35,11 +32,12 @@ from coupled_depth.labeling.problem_files import (
     write_labels,
     write_problem,
 )
+from .programme import Relaxation
 from .relaxation import relax
 from .rounding import complete_rounding
 from .solver import solve
 from .submodular import submodular_overestimate
-from .transport import Relaxation, lp_cost
+from .transport import lp_cost
 from .tree_rounding import hierarchical_rounding
 from .trees import hst_distance, label_tree
 from .window_rounding import interval_rounding

@@ -207,7 +207,9 @@ class Problem:
 
     def __repr__(self) -> str:
         (n, h), m = self.unary.shape, len(self.edges)
-        return f"Problem({n:,} variables, {m:,} edges, {h} labels)"
+        counts = {"variable": n, "edge": m, "label": h}
+        parts = [f"{k:,} {noun}{'s' * (k != 1)}" for noun, k in counts.items()]
+        return f"Problem({', '.join(parts)})"
 
 # %% ../../nbs/labeling/01_problem.ipynb #34c3d6a6
 def costs_from_probabilities(probabilities: ArrayLike, least: float = 1e-12) -> Array:
