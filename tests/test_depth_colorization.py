@@ -61,6 +61,16 @@ def test_agrees_with_spsolve_at_any_size_and_penalty(seed):
     np.testing.assert_allclose(result, exact(rgb, metres, penalty), rtol=2e-5)
 
 
+@pytest.mark.parametrize("kind", ["real", "flat", "noise", "specks", "checks", "rings"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_few_holes_are_filled_as_from_the_whole_picture(kind, seed):
+    rng = np.random.default_rng(seed)
+    rgb, metres = picture(kind, rng), rng.uniform(0.5, 10, SHAPE)
+    for row, col in rng.integers(0, SHAPE, (seed + 1, 2)):
+        metres[row : row + rng.integers(1, 20), col : col + rng.integers(1, 20)] = 0
+    assert abs(fill(rgb, metres) - exact(rgb, metres, 1))[metres == 0].max() < 1e-4
+
+
 def test_real_lidar_is_filled_to_a_millimetre(data):
     frame = read_frames(data / "kitti/test", 256)[0]
     rgb, metres = frame.rgb[:, 400:700], frame.depth[:, 400:700]
@@ -124,6 +134,9 @@ def test_a_large_picture_is_solved_smaller_with_the_same_reach(monkeypatch):
     step[40:80, 60:100] = 0
     filled = fill(rgb, step)
     assert measured(filled).all() and np.array_equal(filled[step > 0], step[step > 0])
+    speck = np.full((120, 160), 2.0)
+    speck[7, 7] = 0  # gone at the smaller size
+    assert fill(rgb, speck) == pytest.approx(2)
     for shape in [(1, 9000), (9000, 1)]:
         assert (colorize(np.zeros(shape, np.uint8), np.ones(shape)) == 1).all()
 
