@@ -9,7 +9,7 @@ import operator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..appendix.compiling import Array
+from ..appendix.compiling import Array, kernel
 from .problem import checked_distance
 
 # %% ../../nbs/labeling/02_distances.ipynb #b3dcdc7a
@@ -40,10 +40,21 @@ def truncated_quadratic(h: int, cap: float = np.inf) -> Array:
 ROUND_OFF = 1e-12  # relative differences below this are taken for rounding errors
 
 
+@kernel
+def _has_shortcut(d: Array) -> bool:
+    for i in range(len(d)):
+        for j in range(i):
+            direct, found = d[i, j] * (1 - ROUND_OFF), False
+            for via in range(len(d)):
+                found |= d[i, via] + d[j, via] < direct
+            if found:
+                return True
+    return False
+
+
 def is_metric(distance: ArrayLike) -> bool:
     "Whether the triangle inequality holds."
-    d = checked_distance(distance)
-    return all((d * (1 - ROUND_OFF) <= via[:, None] + via).all() for via in d)
+    return not _has_shortcut(checked_distance(distance))
 
 
 def second_differences(table: Array) -> Array:

@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['checked_length', 'interval_bound', 'best_length', 'slide', 'interval_move']
 
-# %% ../../nbs/labeling/21_interval_move.ipynb #b8cfd032
+# %% ../../nbs/labeling/21_interval_move.ipynb #4e721961
+import bisect
 import functools
 import operator
 
@@ -12,7 +13,11 @@ from numpy.typing import ArrayLike
 
 from ..appendix.compiling import Array
 from .complete import complete_move
-from .distances import is_metric, is_submodular
+from coupled_depth.labeling.distances import (
+    is_metric,
+    is_submodular,
+    second_differences,
+)
 from .layers import rungs
 from .mixtures import mixture
 from .move_graph import windows
@@ -39,16 +44,19 @@ def checked_length(length: int, h: int) -> int:
 def _intervals(d: Array, q: int) -> list[tuple[Array, Array]]:
     "Each window's labels, last to first, and the overestimate among them."
 
-    @functools.cache  # most windows hold the same distances
+    @functools.cache  # many windows hold the same distances
     def above(table: bytes) -> Array:
         return submodular_overestimate(np.frombuffer(table).reshape(q, q)).distance
 
     found, h = [], len(d)
+    all_alike = (d[1:, 1:] == d[:-1, :-1]).all()
+    starts = range(1 if all_alike else h - q + 1)
+    tables = [above(d[s : s + q, s : s + q].tobytes()) for s in starts]
     for first in range(1 - q, h):
         labels = np.arange(max(first, 0), min(first + q, h))[::-1]
         s = min(max(first, 0), h - q)  # a short window is part of a whole one
         part = slice(labels[-1] - s, labels[0] - s + 1)
-        within = above(d[s : s + q, s : s + q].tobytes())[part, part]
+        within = tables[0 if all_alike else s][part, part]
         found.append((labels, within[::-1, ::-1]))
     return found
 
@@ -57,27 +65,28 @@ def interval_bound(distance: ArrayLike, length: int) -> float:
     """B such that the interval move ends at or below any labeling's unary cost plus B
     times its pairwise cost. It is inf if different labels are at distance 0."""
     d = checked_distance(distance)
-    q, charged = checked_length(length, len(d)), np.zeros(d.shape)
-    for labels, within in _intervals(d, q):
-        alone = (d[labels] - within[0, :, None]).max() + within[0]
-        inside = slice(labels[-1], labels[0] + 1)
-        charged[inside] += alone[::-1, None]
-        charged[:, inside] += alone[::-1]
-        charged[inside, inside] += (within - alone - alone[:, None])[::-1, ::-1]
+    h, farthest = len(d), d.max(1)
+    q, both = checked_length(length, h), np.zeros(d.shape)
+    alone, outside = np.zeros((h + q - 1, h)), np.ones((h + q - 1, h))
+    for w, (labels, within) in enumerate(_intervals(d, q)):
+        inside, way = slice(labels[-1], labels[0] + 1), within[0, ::-1]
+        alone[w, inside] = (farthest[inside] - way).max() + way
+        outside[w, inside] = 0
+        both[inside, inside] += within[::-1, ::-1]
+    only = alone.T @ outside
+    charged = both + only + only.T
     np.fill_diagonal(charged, 0)
-    with np.errstate(divide="ignore"):
-        bound = (charged[charged > 0] / d[charged > 0]).max(initial=q) / q
-    if q == len(d):  # one of the windows is then the complete move
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bound = np.nanmax(charged / d, initial=q) / q
+    if q == h:  # one of the windows is then the complete move
         bound = min(bound, submodular_overestimate(d).distortion)
     return float(bound)
 
 # %% ../../nbs/labeling/21_interval_move.ipynb #e37987b9
 def _longest_exact(d: Array) -> int:
     "The greatest length whose windows are all submodular, if the whole of `d` is not."
-    q = 2
-    while is_submodular([d[s : s + q, s : s + q] for s in range(len(d) - q + 1)]):
-        q += 1
-    return q - 1
+    i, j = np.nonzero(second_differences(d) < 0)
+    return int(np.abs(i - j).min()) + 1  # such a block spans |i - j| + 2 labels
 
 
 def best_length(distance: ArrayLike) -> int:
@@ -90,7 +99,9 @@ def best_length(distance: ArrayLike) -> int:
     best, q = 1, 2
     while q <= min(1.5 * best + 2, longest):
         best, q = min(best, q, key=bound), q + max(q // 8, 1)
-    return min(range(best - best // 8, min(best + best // 8, longest) + 1), key=bound)
+    near = range(best - best // 8, min(best + best // 8, longest))
+    falling = bisect.bisect(near, False, key=lambda q: bound(q) <= bound(q + 1))
+    return min(near.start + falling, best, key=bound)
 
 # %% ../../nbs/labeling/21_interval_move.ipynb #a328f3cf
 def slide(problem: Problem, q: int, run: Run) -> tuple[Mover, Array]:

@@ -31,8 +31,9 @@ def windows(distance: Array, labels: Array, within: Array) -> Windows:
 
 def single_labels(distance: Array) -> Windows:
     "The windows of length 1."
-    h = len(distance)
-    return windows(distance, np.arange(h)[:, None], np.zeros((h, 1, 1)))
+    labels = np.arange(len(distance), dtype=np.uint32).reshape(-1, 1)
+    no_rungs = np.empty((0, 2), np.uint32), np.empty((len(labels), 0, 2))
+    return Windows(labels, distance, *no_rungs)
 
 # %% ../../nbs/labeling/08_windows.ipynb #165ee5bd
 class State(NamedTuple):

@@ -76,16 +76,19 @@ def tree_distance(tree: Any, distance: ArrayLike) -> Array:
 def label_tree(distance: ArrayLike, rng: Seed = 0) -> Tree:
     "A random tree, as nested tuples of labels, in which near labels tend to part late."
     d, draw = checked_distance(distance), np.random.default_rng(rng)
-    from_centres = d[draw.permutation(len(d))]
+    to_centres = d.take(draw.permutation(len(d)), axis=1)
+    least = d.min(where=d > 0, initial=np.inf)
 
     def divide(labels: Array, radius: float) -> Tree:
-        if not d[np.ix_(labels, labels)].any() or not radius:
-            return _nested(labels)
-        centre = (from_centres[:, labels] <= radius).argmax(0)
-        while (centre == centre[0]).all() and radius:
-            radius = radius / 2 if radius > d[d > 0].min() / 2 else 0
-            centre = (from_centres[:, labels] <= radius).argmax(0)
-        parts = sorted((labels[centre == c] for c in set(centre)), key=np.min)
-        return _nested([divide(part, radius / 2) for part in parts])
+        if len(labels) < 3 or not d[labels[:, None], labels].any():
+            return _nested(labels.tolist())
+        centre = (to_centres[labels] <= radius).argmax(1)
+        while (centre == centre[0]).all():
+            if radius < least:
+                return _nested(labels.tolist())
+            radius /= 2
+            centre = (to_centres[labels] <= radius).argmax(1)
+        parts = (labels[centre == c] for c in dict.fromkeys(centre.tolist()))
+        return tuple(divide(part, radius / 2) for part in parts)
 
     return divide(np.arange(len(d)), d.max() * 2 ** -draw.random())
