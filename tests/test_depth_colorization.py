@@ -8,7 +8,7 @@ from coupled_depth.depth import colorization
 from coupled_depth.depth.colorization import affinities, colorize, fill, transitions
 from coupled_depth.depth.data_sets import read_frames
 from coupled_depth.depth.elimination import expected_values
-from coupled_depth.depth.frames import measured
+from coupled_depth.depth.maps import measured
 from coupled_depth.depth.synthetic import rooms
 
 SHAPE = (75, 101)

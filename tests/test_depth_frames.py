@@ -6,14 +6,8 @@ from frame_folders import write_folder
 from PIL import Image
 
 from coupled_depth.depth import read_frames
-from coupled_depth.depth.frames import (
-    PROTOCOLS,
-    Frames,
-    as_photo,
-    folds,
-    measured,
-    resize_depth,
-)
+from coupled_depth.depth.frames import Frames, folds
+from coupled_depth.depth.maps import PROTOCOLS, as_photo, measured, resize_depth
 from coupled_depth.depth.synthetic import example_frames, rooms
 
 ROOMS = rooms(4, (24, 32))

@@ -139,7 +139,7 @@ def test_a_map_of_another_size_loses_no_measurement():
 def test_odd_shapes_with_measurements_that_all_disagree(shape):
     sparse = np.exp(np.random.default_rng(0).normal(0, 3, shape))
     dense = fusion.densify(np.zeros(shape, np.uint8), sparse, saying(np.ones(shape)))
-    assert dense.shape == shape and depth.frames.measured(dense).all()
+    assert dense.shape == shape and depth.maps.measured(dense).all()
 
 
 @pytest.mark.parametrize(

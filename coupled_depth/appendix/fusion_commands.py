@@ -55,7 +55,7 @@ def _fill_jobs(
 
 
 def _read_pair(photo: Path, depth: Path, scale: float | None) -> tuple[Array, Array]:
-    from coupled_depth.depth.frames import other_aspect, same_aspect
+    from coupled_depth.depth.maps import other_aspect, same_aspect
 
     rgb, metres = files.read_photo(photo), files.read_depth(depth, scale)
     if not same_aspect(metres.shape, rgb.shape[:2]):

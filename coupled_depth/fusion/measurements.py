@@ -13,7 +13,7 @@ from .. import depth
 from .. import labeling as ml
 from ..appendix.compiling import Array, Seed
 from ..depth.evaluation import Predictor
-from coupled_depth.depth.frames import (
+from coupled_depth.depth.maps import (
     as_depth,
     as_photo,
     match_photo,

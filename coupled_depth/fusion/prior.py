@@ -10,7 +10,7 @@ from scipy.ndimage import distance_transform_edt, uniform_filter
 from ..appendix.compiling import Array
 from ..depth.colorization import colorize
 from ..depth.evaluation import Predictor
-from ..depth.frames import measured
+from ..depth.maps import measured
 from .disparities import Prior
 from .matching import row_slopes
 

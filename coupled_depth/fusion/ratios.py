@@ -11,7 +11,7 @@ import scipy  # which loads `scipy.spatial` on first use
 from PIL import Image
 
 from ..appendix.compiling import Array
-from ..depth.frames import resample
+from ..depth.maps import resample
 
 # %% ../../nbs/fusion/09_ratios.ipynb #f74f24ae
 def traits(photo: Array, metres: Array) -> Array:

@@ -16,7 +16,7 @@ from .. import labeling as ml
 from ..appendix.compiling import Array
 from ..depth.cameras import Camera, Rig
 from ..depth.evaluation import Predictor
-from ..depth.frames import as_photo
+from ..depth.maps import as_photo
 from .disparities import GAP, SMOOTHNESS
 from .mismatch import diagnose
 from coupled_depth.fusion.occlusions import (
