@@ -77,10 +77,10 @@ def interval_bound(distance: ArrayLike, length: int) -> float:
     charged = both + only + only.T
     np.fill_diagonal(charged, 0)
     with np.errstate(divide="ignore", invalid="ignore"):
-        bound = np.nanmax(charged / d, initial=q) / q
+        bound = float(np.nanmax(charged / d, initial=q)) / q
     if q == h:  # one of the windows is then the complete move
         bound = min(bound, submodular_overestimate(d).distortion)
-    return float(bound)
+    return bound
 
 # %% ../../nbs/labeling/21_interval_move.ipynb #e37987b9
 def _longest_exact(d: Array) -> int:
