@@ -23,7 +23,7 @@ def edge_list(arrays):
     return [np.rint(array).astype(np.int32, "C") for array in scaled]
 
 
-def with_bkgco(arrays):
+def with_bkgco(arrays, move="expansion"):
     unary, edges, weights, distance = edge_list(arrays)
     ends = edges[:, 0].copy(), edges[:, 1].copy()
 
@@ -32,16 +32,16 @@ def with_bkgco(arrays):
             solver.set_data_cost(unary)
             solver.set_smooth_cost(distance)
             solver.set_neighbors(ends, weights)
-            solver.expansion()
+            getattr(solver, move)()
             return solver.get_labeling()
 
     return run
 
 
-def with_gco_wrapper(arrays):
+def with_gco_wrapper(arrays, move="expansion"):
     unary, edges, weights, distance = edge_list(arrays)
     return lambda: gco.cut_general_graph(
-        edges, weights, unary, distance, down_weight_factor=1
+        edges, weights, unary, distance, algorithm=move, down_weight_factor=1
     )
 
 

@@ -1,8 +1,6 @@
 """`solve` and its proof, beside the time that GCO takes to converge."""
 
-import bkgco
-import gco
-from labeling_peers import PEERS, edge_list, race
+from labeling_peers import race, with_bkgco, with_gco_wrapper
 from labeling_problems import PROBLEMS, middlebury, random_grid
 from record import record
 
@@ -27,31 +25,10 @@ OTHERS = [
 ]
 
 
-def swaps(arrays):
-    unary, edges, weights, distance = edge_list(arrays)
-    ends = edges[:, 0].copy(), edges[:, 1].copy()
-
-    def with_bkgco():
-        with bkgco.GCO(*unary.shape) as solver:
-            solver.set_data_cost(unary)
-            solver.set_smooth_cost(distance)
-            solver.set_neighbors(ends, weights)
-            solver.swap()
-            return solver.get_labeling()
-
-    def with_gco_wrapper():
-        options = {"algorithm": "swap", "down_weight_factor": 1}
-        return gco.cut_general_graph(edges, weights, unary, distance, **options)
-
-    return with_bkgco, with_gco_wrapper
-
-
 def fastest_gco(arrays):
     "Its seconds and labels."
-    if ml.is_metric(arrays.distance):
-        first, second = (PEERS[name](arrays) for name in ("bkgco", "gco-wrapper"))
-    else:
-        first, second = swaps(arrays)
+    move = "expansion" if ml.is_metric(arrays.distance) else "swap"
+    first, second = with_bkgco(arrays, move), with_gco_wrapper(arrays, move)
     best = race(first)
     return min(best, race(second, cutoff=best[0]) or best, key=lambda raced: raced[0])
 

@@ -1,5 +1,6 @@
-"""How `solve` scales, starts and stops."""
+"""How `solve` or `expansion` scales, starts and stops."""
 
+import argparse
 import os
 import signal
 import subprocess
@@ -11,15 +12,16 @@ import tracemalloc
 from pathlib import Path
 
 import numba
-from labeling_expansion_limits import BARE, row, strips
+import numpy as np
 from labeling_peers import race
-from labeling_problems import middlebury, random_grid, two_labels
+from labeling_problems import Arrays, middlebury, random_grid, two_labels, whole
 from record import record
+from skimage.data import stereo_motorcycle
 
 from coupled_depth import labeling as ml
 
 METHOD = """
-The gap is 0.5%, and 0.01% for house. Times are from arrays in to labels out, the least
+Times are from arrays in to labels out, the least
 in five seconds of repeats. Memory is the peak that Python's allocation tracer sees,
 which covers every array, the problem's own included; its limit is (16 h + 100)(n + m)
 bytes. The larger stereo problem is the smaller one, a strip of scikit-image's
@@ -32,19 +34,41 @@ OURS = """
 import numpy as np
 from coupled_depth import labeling as ml
 unary = np.random.default_rng(0).random((10, 10, 4))
-ml.solve(ml.Problem.grid(unary, ml.potts(4), 0.4))
+ml.{}(ml.Problem.grid(unary, ml.potts(4), 0.4))
 """
+BARE = """
+import numba, numpy, scipy.sparse
+@numba.njit(cache=True)
+def total(values):
+    return values.sum()
+total(numpy.ones(3))
+"""
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("solver", choices=["solve", "expansion"])
+NAME = parser.parse_args().solver
+solver, proves = getattr(ml, NAME), NAME == "solve"
+
+
+def row(what, measured, limit="–"):
+    print(what, measured, limit, flush=True)
+    return {"what": what, "measured": measured, "limit": limit}
+
+
+def strips(copies):
+    left, right, _ = (picture[200:300] for picture in stereo_motorcycle())
+    unary = np.tile(whole(ml.matching_costs(left, right, 64)), (copies, 1, 1))
+    return Arrays(unary, ml.truncated_linear(64, 2), 15)
 
 
 def seconds(arrays):
-    return race(lambda: ml.solve(arrays.problem()).energy, patience=5)[0]
+    return race(lambda: solver(arrays.problem()).energy, patience=5)[0]
 
 
-def memory(name, arrays, gap=0.005):
+def memory(name, arrays, **options):
     "The peak in bytes, and a row that sets it beside its limit."
     tracemalloc.start()
     problem = arrays.problem()
-    assert ml.solve(problem, gap).stopped == "gap"
+    assert solver(problem, **options).stopped == ("gap" if proves else "converged")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     n, h = problem.unary.shape
@@ -63,7 +87,7 @@ def scaling(name, small, large):
 def starting():
     with tempfile.TemporaryDirectory() as folder:
         scripts = Path(folder, "bare.py"), Path(folder, "ours.py")
-        for script, source in zip(scripts, (BARE, OURS)):
+        for script, source in zip(scripts, (BARE, OURS.format(NAME))):
             script.write_text(source)
 
         def launch(script, **variables):
@@ -85,11 +109,12 @@ def stopping(problem):
         ("interrupted", "on Ctrl-C"),
     ]:
         late = 0.0
-        for wait in (0.05, 0.1, 0.3, 0.6, 1.0, 2.0):
+        for wait in (0.05, 0.1, 0.2, 0.4, 0.7, 1.0):
             began = time.perf_counter()
             if why == "interrupted":
                 threading.Timer(wait, os.kill, (os.getpid(), signal.SIGINT)).start()
-            result = ml.solve(problem, 0, wait if why == "time limit" else None)
+            limit = wait if why == "time limit" else None
+            result = solver(problem, time_limit=limit, **{"gap": 0} if proves else {})
             assert result.stopped == why
             late = max(late, time.perf_counter() - began - wait)
         yield row(f"stopping {what}", f"{late:.2f} s", "1 s")
@@ -104,15 +129,17 @@ def cores(arrays):
 
 if __name__ == "__main__":
     for side in (10, 150):  # loads the kernels
-        ml.solve(random_grid(side).problem(), gap=0.001)
+        solver(random_grid(side).problem(), **{"gap": 0.001} if proves else {})
     rows = [
         *scaling("random, 10,000 to 100,000", random_grid(100), random_grid(316)),
         *scaling("random, 100,000 to 1 million", random_grid(316), random_grid(1000)),
         *scaling("stereo, 74,000 to 740,000", strips(1), strips(10)),
         *scaling("two labels, 200,000 to 2 million", two_labels(447), two_labels(1414)),
-        row(*memory("house", middlebury("house"), 0.0001)[1]),
         *starting(),
         *stopping(random_grid(1000).problem()),
         *cores(strips(2)),
     ]
-    record("labeling_solve_limits", "How solve scales, starts and stops", METHOD, rows)
+    if proves:
+        rows.append(row(*memory("house, to 0.01%", middlebury("house"), gap=0.0001)[1]))
+    title = f"How {NAME} scales, starts and stops"
+    record(f"labeling_{NAME}_limits", title, METHOD, rows)
