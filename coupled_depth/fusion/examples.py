@@ -20,9 +20,8 @@ def rig(step: int = 2) -> dict[str, float]:
 # %% ../../nbs/fusion/01_two_cameras.ipynb #bdf8326e
 def wrong_share(disparity: Array, truth: Array, tolerance: float = 1) -> float:
     "Of the pixels with a finite truth, the share that is not within `tolerance`."
-    return float(
-        1 - (np.abs(disparity - truth) <= tolerance)[np.isfinite(truth)].mean()
-    )
+    right = np.abs(disparity - truth) <= tolerance
+    return float(1 - right[np.isfinite(truth)].mean())
 
 
 def error_maps(maps: Mapping[str, Array], truth: Array) -> Figure:
@@ -31,4 +30,4 @@ def error_maps(maps: Mapping[str, Array], truth: Array) -> Figure:
         f"{name}: {wrong_share(u, truth):.1%} wrong": u - truth
         for name, u in maps.items()
     }
-    return gallery(errors, "signed", unit="error (px); red is too near", limits=(-4, 4))
+    return gallery(errors, "signed", unit="error (px)", limits=(-4, 4))

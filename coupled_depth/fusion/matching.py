@@ -70,6 +70,13 @@ def colour_steps(photo: Array) -> list[Array]:
     channels = np.moveaxis(photo, -1, 0).astype(np.int16, "C")
     return [np.abs(np.diff(channels, axis=k)).max(0).astype(np.float32) for k in (1, 2)]
 
+
+def _pool(costs: Array, photo: Array, carry: float) -> None:
+    "Average each label's costs, in place, over neighbours of like colour."
+    down, across = (carry * np.exp(-step / 20) for step in colour_steps(photo))
+    _pool_rows(costs, across)
+    _pool_rows(costs.swapaxes(0, 1), down.T)
+
 # %% ../../nbs/fusion/02_matching.ipynb #acb8e613
 def census_costs(
     left: Array, right: Array, labels: int, lowest: ArrayLike = 0, carry: float = 0.7
@@ -81,7 +88,5 @@ def census_costs(
     slopes = np.array([row_slopes(grey) / 3 for grey in greys])
     costs = np.empty((*left.shape[:2], labels), np.float32)
     _compare(bits, slopes, np.full(left.shape[:2], lowest, np.int32), costs)
-    down, across = (carry * np.exp(-step / 20) for step in colour_steps(left))
-    _pool_rows(costs, across)
-    _pool_rows(costs.swapaxes(0, 1), down.T)
+    _pool(costs, left, carry)
     return costs

@@ -22,7 +22,7 @@ from coupled_depth.depth.maps import (
 )
 from .disparities import solve_step
 from .prior import estimate
-from .ratios import corrected, traits, traits_at
+from .ratios import corrected, traits, traits_at, under_centre
 
 # %% ../../nbs/fusion/10_densify.ipynb #a2c236a5
 FINE, STEP = 0.3, 0.05  # of a log ratio: where the cost is cut off; between labels
@@ -40,9 +40,10 @@ def consensus(places: Array, ratios: Array, weight: float = 0.22) -> Array:
         np.minimum(np.abs(ratios[:, None] - levels), FINE),
         edges,
         weight * np.exp(-apart.ravel() / 0.7),
-        STEP * ml.truncated_linear(len(levels), len(levels)),
+        STEP * ml.truncated_linear(len(levels)),
     )
-    return levels[solve_step(problem, 0.02, np.full(n, -steps.min())).labels]
+    at_median = np.full(n, -steps.min())
+    return levels[solve_step(problem, gap=0.02, init=at_median).labels]
 
 # %% ../../nbs/fusion/10_densify.ipynb #f460d382
 def leeway(ratios: Array) -> float:
@@ -92,11 +93,9 @@ def _placed(metres: Array, photo: Array) -> Array:
         return metres
     y, x = np.nonzero(measured(metres))
     placed = np.full_like(match_photo(metres, photo, "sparse_metres"), np.nan)
-    at = (
-        (2 * i + 1) * new // (2 * old)
-        for i, new, old in zip((y, x), placed.shape, metres.shape)
-    )
-    placed[*at] = metres[y, x]
+    rows = under_centre(y, metres.shape[0], placed.shape[0])
+    cols = under_centre(x, metres.shape[1], placed.shape[1])
+    placed[rows, cols] = metres[y, x]
     return placed
 
 # %% ../../nbs/fusion/10_densify.ipynb #1a5def9f

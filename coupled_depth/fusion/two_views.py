@@ -42,10 +42,10 @@ def _number(value: object, name: str, need: str, above: float = 0) -> float:
 class Stereo:
     "What `stereo` found, for each pixel of the left photo."
 
-    disparity: Array  # float32 pixels, with no holes
-    occluded: Array  # True where the right view does not confirm it: filled in
-    labeling: ml.Result  # of the left view's last energy, with its lower bound
-    warning: str | None  # why the photos do not seem to be a rectified pair
+    disparity: Array  #: float32 pixels, with no holes.
+    occluded: Array  #: True where the right view did not confirm it, and it was filled.
+    labeling: ml.Result  #: The left view's labeling, with its lower bound.
+    warning: str | None  #: Why the photos do not seem to be a rectified pair, or None.
 
     def metres(self, focal: float, baseline: float, offset: float = 0) -> Array:
         """float32 depth; NaN at infinity. `focal` and `offset` (Middlebury's doffs)
