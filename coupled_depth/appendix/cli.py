@@ -15,7 +15,7 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from .command_parts import complain
+from .command_parts import Batch, complain
 from .fusion_commands import fill, stereo
 from .model_commands import evaluate, fetch_nyu, predict, train
 from .solve_command import solve
@@ -58,7 +58,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(100_000, 1, 1)
     atexit.register(gc.freeze)
     once = functools.cache(complain)
-    with warnings.catch_warnings():
+    status = 1  # stays if the input is at fault, which `Batch` reports
+    with warnings.catch_warnings(), Batch():
         warnings.filterwarnings("ignore", module="PIL")  # files are checked by us
         warnings.showwarning = lambda message, *_, **__: once(f"warning: {message}")
         try:
@@ -66,7 +67,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except typer.TyperException as error:
             complain(f"{error.format_message()} (see --help)")
             status = 2
-        except (ValueError, OSError, MemoryError) as error:
-            complain(str(error) or "out of memory")
-            status = 1
     sys.exit(status or 0)

@@ -9,7 +9,7 @@ __all__ = ['Folder', 'Split', 'Scale', 'Crop', 'MaxDepth', 'Model', 'Backbone', 
 import math
 import sys
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -83,6 +83,12 @@ class Batch:
         self.failed = True
         return True
 
+    def attempt(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        "What a call returns, or None if it had a fault."
+        with self:
+            return function(*arguments)
+        return None
+
 # %% ../../nbs/appendix/07_command_parts.ipynb #360df735
 Folder = Annotated[
     Path,
@@ -109,6 +115,8 @@ MaxDepth = Annotated[
         help="Leave out depth beyond these metres. [default: 400, or the protocol's]"
     ),
 ]
+
+# %% ../../nbs/appendix/07_command_parts.ipynb #c3fcab31
 Model = Annotated[
     Path | None, Option(help="A file from `train`. [default: the shipped indoor model]")
 ]
@@ -155,7 +163,7 @@ class MapWriter:
     def __post_init__(self) -> None:
         files.check_scale(self.scale)
         if self.intrinsics is not None:
-            self.camera(Path(), (1, 1))
+            self.camera(Path(), (1, 1))  # to refuse bad numbers before the work
 
     def camera(self, photo: Path, shape: tuple[int, ...]) -> Any:
         from coupled_depth.depth.cameras import Camera, photo_camera

@@ -61,7 +61,7 @@ def check_size(shape: tuple[int, ...], name: object) -> None:
     if shape[0] * shape[1] > MAX_PIXELS:
         raise ValueError(f"{name} {_TOO_LARGE}")
 
-
+# %% ../../nbs/appendix/01_files.ipynb #1fcb1ef2
 @contextlib.contextmanager
 def _decoding(path: PathLike) -> Iterator[None]:
     "Turn a decoder's complaints into one line that names the file."
@@ -243,7 +243,7 @@ def ending_of(path: PathLike, endings: tuple[str, ...]) -> str:
             return ending
     raise ValueError(f"{path}: end the name with one of {' '.join(endings)}")
 
-
+# %% ../../nbs/appendix/01_files.ipynb #f12717b1
 def write_depth(path: PathLike, metres: Array, scale: float = 1000) -> None:
     "Float32 metres as NPY, PFM or TIFF; or `scale` units a metre as 16-bit PNG."
     ending_of(path, DEPTH_SUFFIXES)
@@ -313,7 +313,6 @@ PHOTO_SUFFIXES = (
 
 def files_in(folder: PathLike, suffixes: Iterable[str]) -> list[Path]:
     "The visible files of a folder that have one of the suffixes, in any case."
-    named = (
-        p for p in Path(folder).iterdir() if p.name.lower().endswith(tuple(suffixes))
-    )
+    endings = tuple(suffixes)
+    named = (p for p in Path(folder).iterdir() if p.name.lower().endswith(endings))
     return sorted(p for p in named if p.name[0] != "." and not p.is_dir())

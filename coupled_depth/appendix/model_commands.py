@@ -117,9 +117,7 @@ def _predict_all(
 ) -> None:
     batch, predictor = Batch(), functools.cache(load)
     for photo, paths in progress(jobs.items(), "predicting"):
-        rgb = None
-        with batch:
-            rgb = files.read_photo(photo)
+        rgb = batch.attempt(files.read_photo, photo)
         if rgb is None:
             continue
         metres = predictor().predict(rgb)
@@ -146,6 +144,14 @@ def _cluster(address: str | None) -> contextlib.AbstractContextManager[Any]:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:
         raise OSError(f"--scheduler {address}: no Dask scheduler ({error})") from None
+
+# %% ../../nbs/appendix/08_model_commands.ipynb #0e7f70e0
+def _spare_data(out: Path, folder: Path) -> None:
+    frames = [(folder / part).resolve() for part in ("rgb", "depth")]
+    if out.is_dir() or out.resolve().parent in frames:
+        raise ValueError(f"{out} is a folder, or among the frames: name another file")
+    if out.exists() and out.suffix.lower() in (".csv", ".mat", ".txt", ".bin"):
+        raise ValueError(f"{out} holds data: name another file, such as my.safetensors")
 
 # %% ../../nbs/appendix/08_model_commands.ipynb #bbff4930
 def train(
@@ -175,10 +181,7 @@ def train(
     from coupled_depth import depth
 
     frames = depth.read_frames(folder, scale, protocol, max_depth, split)
-    if out.is_dir() or out.resolve().parent in [(folder / d).resolve() for d in _DATA]:
-        raise ValueError(f"{out} is a folder, or among the frames: name another file")
-    if out.exists() and out.suffix.lower() in _DATA_SUFFIXES:
-        raise ValueError(f"{out} holds data: name another file, such as my.safetensors")
+    _spare_data(out, folder)
     picture = out.with_suffix(".png")
     check_outputs([out, picture], [folder, Path(split) if split else None])
     spare_pictures([out, picture])
@@ -190,9 +193,6 @@ def train(
     if model.report is not None:
         files.write_figure(picture, model.report.figure())
         print(picture)
-
-
-_DATA, _DATA_SUFFIXES = ("rgb", "depth"), (".csv", ".mat", ".txt", ".bin")
 
 # %% ../../nbs/appendix/08_model_commands.ipynb #7589d6aa
 def evaluate(

@@ -93,7 +93,15 @@ def gallery(
         fig.colorbar(bar, ax=axes, label=unit or label, **options)
     return fig
 
-# %% ../../nbs/appendix/02_plots.ipynb #3d467685
+# %% ../../nbs/appendix/02_plots.ipynb #2922b99c
+def _entry(value: Any) -> str:
+    "A table's entry as HTML. The larger a float, the fewer its decimals."
+    if not isinstance(value, float):
+        return html.escape(str(value))
+    decimals = 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0
+    return f"{value:,.{decimals}f}"
+
+
 @dataclass(frozen=True)
 class Table:
     "Rows with the same keys, for a notebook to show."
@@ -102,15 +110,8 @@ class Table:
 
     def _repr_html_(self) -> str:
         def line(tag: str, values: Iterable[Any]) -> str:
-            texts = (
-                f"{v:,.{_decimals(v)}f}" if isinstance(v, float) else v for v in values
-            )
-            return "".join(f"<{tag}>{html.escape(str(t))}</{tag}>" for t in texts)
+            return "".join(f"<{tag}>{_entry(value)}</{tag}>" for value in values)
 
         body = "".join(f"<tr>{line('td', row.values())}</tr>" for row in self.rows)
         head = f"<thead><tr>{line('th', self.rows[0])}</tr></thead>"
         return f'<table class="table">{head}<tbody>{body}</tbody></table>'
-
-
-def _decimals(value: float) -> int:
-    return 3 if abs(value) < 10 else 1 if abs(value) < 1000 else 0

@@ -32,5 +32,5 @@ def plot_result(result: Any) -> Figure:
         right.plot(seconds, bounds, ".-", drawstyle="steps-post", label="lower bound")
         right.set_title(f"gap {result.gap:.3%}", fontsize=10)
     right.set(xlabel="seconds", ylabel="energy")
-    right.legend()
+    fig.legend(loc="outside lower right", ncols=2, frameon=False)
     return fig

@@ -97,11 +97,10 @@ def solve(
 
     batch = Batch()
     for path, labels in _jobs(model, out).items():
-        problem = None
-        with batch:
-            problem, doubts = _read(path, tolerance)
-        if problem is None:
+        read = batch.attempt(_read, path, tolerance)
+        if read is None:
             continue
+        problem, doubts = read
         result = ml.solve(problem, gap, time_limit)
         if as_json:
             listed = {"warnings": doubts, "labels": result.labels.tolist()}

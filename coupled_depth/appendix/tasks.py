@@ -35,11 +35,11 @@ def run_all(
     function: Callable[..., T], jobs: Sequence[Any], what: str, client: Any = None
 ) -> Iterator[T]:
     "`function(*job)` for each job, in order: here, or on a Dask `client`'s workers."
-    results = (
-        (function(*job) for job in jobs)
-        if client is None
-        else _on_cluster(function, jobs, client)
-    )
+    results: Iterator[T]
+    if client is None:
+        results = (function(*job) for job in jobs)
+    else:
+        results = _on_cluster(function, jobs, client)
     return iter(progress(results, what, total=len(jobs)))
 
 # %% ../../nbs/appendix/12_tasks.ipynb #3c88e4e5

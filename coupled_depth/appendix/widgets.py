@@ -24,7 +24,7 @@ def _frame(figure: Figure) -> Any:
     layout = widgets.Layout(height=height, max_width="100%", object_fit="contain")
     return widgets.Image(value=data.getvalue(), format="webp", layout=layout)
 
-# %% ../../nbs/appendix/03_widgets.ipynb #88737633
+# %% ../../nbs/appendix/03_widgets.ipynb #358dc044
 def _stack(
     draw: Callable[..., Figure], handles: dict[str, Any], /, **fixed: Any
 ) -> Any:
@@ -41,12 +41,12 @@ def _stack(
 # %% ../../nbs/appendix/03_widgets.ipynb #33878105
 def _typed_values(draw: Callable[..., Figure], handles: dict[str, Any]) -> Any:
     "A box for each numeric parameter, and a button that draws what they hold."
-    kinds = {int: widgets.IntText, float: widgets.FloatText}
-    boxes = {
-        name: kinds[type(handle.value)](handle.value, description=handle.description)
-        for name, handle in handles.items()
-        if type(handle.value) in kinds
-    }
+    boxes = {}
+    for name, handle in handles.items():
+        kinds = {type(value) for _, value in handle.options}
+        if kinds <= {int, float}:
+            box = widgets.FloatText if float in kinds else widgets.IntText
+            boxes[name] = box(handle.value, description=handle.description)
     button, result = widgets.Button(description="Draw these values"), widgets.VBox()
 
     def redraw(_: Any) -> None:
@@ -65,10 +65,10 @@ def slider(draw: Callable[..., Figure], /, **values: Iterable[Any]) -> Any:
     handles = {}
     for name, given in values.items():
         plain = [v.item() if hasattr(v, "item") else v for v in given]
+        texts = [f"{v:.4g}" if isinstance(v, float) else str(v) for v in plain]
         handles[name] = widgets.SelectionSlider(
-            options=[
-                (f"{v:.4g}" if isinstance(v, float) else str(v), v) for v in plain
-            ],
+            options=list(zip(texts, plain)),
+            index=len(plain) // 2,
             description=name.replace("_", " "),
             style={"description_width": "initial"},
             layout=widgets.Layout(width="480px", max_width="95%"),
