@@ -1,5 +1,6 @@
 """A Sphinx extension that fits nbdev's notebooks and the stored results to the book."""
 
+import ast
 import json
 import os
 import re
@@ -27,16 +28,30 @@ def drop_directives(app: Sphinx, doctree: nodes.document) -> None:
             block.rawsource, block[:] = code, [nodes.Text(code)]
 
 
-def fold_solutions(app: Sphinx, name: str, source: list[str]) -> None:
-    "Give cells tagged `solution` the metadata that folds them."
+def only_imports(code: str) -> bool:
+    try:
+        statements = ast.parse(code).body
+    except SyntaxError:  # IPython's own syntax
+        return False
+    imports = [isinstance(s, ast.Import | ast.ImportFrom) for s in statements]
+    return bool(imports) and all(imports)
+
+
+def fold_cells(app: Sphinx, name: str, source: list[str]) -> None:
+    "Give solutions, and cells of nothing but imports, the metadata that folds them."
     if not str(app.env.doc2path(name)).endswith(".ipynb"):
         return
     notebook = json.loads(source[0])
     for cell in notebook["cells"]:
-        if "solution" in cell["metadata"].get("tags", []):
-            cell["metadata"]["tags"].append("hide-cell")
-            prompts = {"code_prompt_show": "Solution", "code_prompt_hide": "Solution"}
-            cell["metadata"]["mystnb"] = prompts
+        tags = cell["metadata"].get("tags", [])
+        if "solution" in tags:
+            prompt = "Solution"
+        elif cell["cell_type"] == "code" and only_imports("".join(cell["source"])):
+            prompt = "Imports"
+        else:
+            continue
+        prompts = {"code_prompt_show": prompt, "code_prompt_hide": prompt}
+        cell["metadata"] |= {"tags": [*tags, "hide-cell"], "mystnb": prompts}
     source[0] = json.dumps(notebook)
 
 
@@ -99,7 +114,7 @@ def run_side_by_side(app: Sphinx, config: Any) -> None:
 def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("config-inited", run_side_by_side)
     app.connect("config-inited", use_local_scripts)
-    app.connect("source-read", fold_solutions)
+    app.connect("source-read", fold_cells)
     app.connect("source-read", insert_results)
     app.connect("doctree-read", drop_directives)
     app.connect("autodoc-process-docstring", plain_docstring)

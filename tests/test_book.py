@@ -15,6 +15,8 @@ from urllib.parse import unquote, urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from coupled_depth import depth, fusion, labeling
+
 ROOT = Path(__file__).parent.parent
 SITE = ROOT / "_build" / "html"
 PAGES = sorted(
@@ -119,9 +121,28 @@ def test_page(site, page, name):
     page.locator("details").evaluate_all("all => all.forEach(d => d.open = true)")
     assert page.evaluate(TOO_WIDE) == []
     for track in tracks.all():
-        last = float(track.locator(".noUi-handle").get_attribute("aria-valuemax"))
+        handle = track.locator(".noUi-handle")
+        last = float(handle.get_attribute("aria-valuemax"))
+        assert float(handle.get_attribute("aria-valuenow")) == (last + 1) // 2
         assert len(pictures_along(page, track)) >= min(3, last + 1)
     assert [fault for fault in page.faults if not HARMLESS.search(fault)] == []
+
+
+def test_only_cells_of_nothing_but_imports_are_folded(site, page):
+    page.goto(f"{site}/nbs/appendix/03_widgets.html")
+    expect(page.locator("article summary")).to_have_text(
+        ["Imports"], use_inner_text=True
+    )
+    cells = page.locator(".cell_input")
+    expect(cells.filter(has_text="import ipywidgets")).to_be_hidden()
+    expect(cells.filter(has_text="import numpy")).to_be_visible()
+
+
+@pytest.mark.parametrize("part", [depth, fusion, labeling])
+def test_the_reference_has_every_public_name(site, part):
+    html = (SITE / "nbs" / "reference" / "api.html").read_text(encoding="utf-8")
+    listed = re.findall(rf'id="{part.__name__}\.(\w+)"', html)
+    assert set(listed) == set(part.__all__) - {"Settings"}  # a chapter lists those
 
 
 @pytest.fixture
