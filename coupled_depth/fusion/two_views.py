@@ -9,7 +9,6 @@ import warnings
 from dataclasses import dataclass
 from numbers import Real
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import labeling as ml
