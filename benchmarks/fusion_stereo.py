@@ -110,8 +110,10 @@ def row(name, table):
         "ratio": round(wrong[1] / wrong[0], 2),
         "with the prior": round(wrong[2], 2),
         "with no smoothness": round(wrong[3], 2),
-        "mean errors (px)": " / ".join(f"{e:.2f}" for e in error),
-        "seconds": " / ".join(f"{s:.2f}" for s in seconds),
+        "SGBM, mean error (px)": round(error[0], 2),
+        "ours (px)": round(error[1], 2),
+        "SGBM (s)": round(seconds[0], 2),
+        "ours (s)": round(seconds[1], 2),
     }
 
 
@@ -129,8 +131,7 @@ def main():
     {cv2.__version__}, 8 paths) was tuned on all eight, one setting at a time:
     {settings}, with P1 and P2 for each value in a block. Its photos are padded so that
     it matches up to the left border, and its holes are filled from the background. The
-    prior is the shipped model. Mean errors and seconds are in the order SGBM, ours,
-    with the prior, with no smoothness."""
+    prior is the shipped model."""
     rows = [row(name, table) for name, table in found.items()]
     record("fusion_stereo", "Stereo, beside StereoSGBM", method, rows)
 

@@ -4,6 +4,7 @@ import ast
 import json
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -55,17 +56,24 @@ def fold_cells(app: Sphinx, name: str, source: list[str]) -> None:
     source[0] = json.dumps(notebook)
 
 
+def column_texts(values: list[Any]) -> list[str]:
+    "A table's column, with as many decimals in each number as the longest has."
+    places = (len(str(v).partition(".")[2]) for v in values if type(v) is float)
+    form = f",.{max(places, default=0)}f"
+    return [format(v, form if type(v) in (int, float) else "") for v in values]
+
+
 def result_section(path: Path) -> str:
     "One stored benchmark as Markdown."
 
-    def line(values: Any) -> str:
-        texts = (f"{v:,}" if type(v) in (int, float) else str(v) for v in values)
+    def line(texts: Iterable[str]) -> str:
         return "|" + "|".join(re.sub(r"([|*_<`$])", r"\\\1", t) for t in texts) + "|"
 
     result = json.loads(path.read_text(encoding="utf-8"))
     rows = result["rows"]
     table = [line(rows[0]), "|-" * len(rows[0]) + "|"]
-    table += [line(row.values()) for row in rows]
+    columns = (column_texts([row[name] for row in rows]) for name in rows[0])
+    table += map(line, zip(*columns))
     return "\n\n".join(
         [
             f"(results-{path.stem})=\n### {result['title']}",

@@ -31,14 +31,13 @@ def corners(grey: Array, cells: int = 14) -> Array:
                 found.append((ys[y], xs[x]))
     return np.array(found, int).reshape(-1, 2)
 
-# %% ../../nbs/fusion/07_mismatch.ipynb #b08056af
-def _unit_patches(grey: Array) -> Array:
-    "Every patch as a vector of mean 0 and length 1, or nearly 0 if it is blank."
-    patches = np.array(sliding_window_view(grey, (_SIDE, _SIDE)))
-    patches = patches.reshape(*patches.shape[:2], -1)
-    patches -= patches.mean(-1, keepdims=True)
-    patches /= np.sqrt(np.einsum("yxk,yxk->yx", patches, patches))[..., None] + 1e-2
-    return patches
+# %% ../../nbs/fusion/07_mismatch.ipynb #3ff61587
+def _unit_vectors(patches: Array) -> Array:
+    "Each patch as a row of mean 0 and length 1, or nearly 0 if it is blank."
+    rows = np.array(patches, order="C").reshape(-1, _SIDE**2)
+    rows -= np.einsum("pk->p", rows)[:, None] / _SIDE**2
+    rows /= np.sqrt(np.einsum("pk,pk->p", rows, rows))[:, None] + 1e-2
+    return rows
 
 
 def _peak(scores: Array) -> tuple[float, float]:
@@ -64,8 +63,8 @@ def shifts(left: Array, right: Array) -> tuple[Array, int]:
         for p in (left, right)
     )
     places = corners(a)
-    wanted, offered = _unit_patches(a)[*places.T], _unit_patches(b)
-    scores = wanted @ offered.reshape(-1, _SIDE**2).T
+    wanted, offered = (sliding_window_view(grey, (_SIDE, _SIDE)) for grey in (a, b))
+    scores = _unit_vectors(wanted[*places.T]) @ _unit_vectors(offered).T
     peaks = [_peak(s.reshape(offered.shape[:2])) for s in scores]
     moved = step * (places - np.reshape(peaks, (-1, 2)))
     return moved[np.isfinite(moved[:, 0])], step
