@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from coupled_depth.appendix.environment import data_folder
@@ -15,3 +17,9 @@ def own_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COUPLED_DEPTH_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True, scope="session")
+def hear_ctrl_c():
+    "A shell starts a background job with SIGINT ignored, and some tests send it."
+    signal.signal(signal.SIGINT, signal.default_int_handler)
