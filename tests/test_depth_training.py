@@ -153,6 +153,16 @@ def test_with_two_scenes_neither_is_lost():
     assert np.array_equal(scored.predict(PHOTOS[0]), plain.predict(PHOTOS[0]))
 
 
+def test_with_six_scenes_the_final_model_also_learns_the_one_held_out():
+    frames = ROOMS[:18]
+    scored, plain = fit(frames, epochs=6), fit(frames, epochs=6, hold_out=0)
+    assert scored.settings.epochs == 6 and scored.report.scores["frames"] == 3
+    fold = folds(frames.scenes, 20)
+    held = frames[fold == np.bincount(fold).argmin()]
+    assert rmse(scored, held) < scored.report.scores["pooled"]["rmse"]
+    assert rmse(scored, frames) < 1.1 * rmse(plain, frames)
+
+
 def test_out_of_fold_estimates_do_not_depend_on_the_scenes_own_depth(tmp_path):
     s = training.choose_settings("paper", **SMALL).sized_for((48, 64))
     own = folds(ROOMS.scenes, s.folds) == 0

@@ -139,9 +139,11 @@ def fit_conv(
     views: int,
     settings: ConvSettings,
     rng: np.random.Generator,
+    start: ConvRefiner | None = None,
 ) -> ConvRefiner:
     "Fit to each frame's depth and the hypercolumns of its first `views` views."
-    refiner, count = untrained(columns, depths, settings, rng), views * len(columns)
+    start = start or untrained(columns, depths, settings, rng)
+    refiner, count = ConvRefiner(*map(torch.clone, start)), views * len(columns)
     epochs = round(settings.epochs * min(max(500 / count, 1), 8))
     steps = math.ceil(epochs * count / _BATCH)
     trained = [t.requires_grad_() for t in refiner[2:]]  # from `entry` on

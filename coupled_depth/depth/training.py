@@ -3,7 +3,8 @@
 # %% auto #0
 __all__ = ['Example', 'prepare', 'stored', 'out_of_fold', 'fit_stages', 'Report', 'choose_settings', 'fit']
 
-# %% ../../nbs/depth/15_training.ipynb #cc89d6a0
+# %% ../../nbs/depth/15_training.ipynb #7ba00a5b
+import math
 import sys
 import tempfile
 from collections.abc import Sequence
@@ -150,8 +151,10 @@ def _compact(stage: Any) -> Any:
     return type(stage)(*(v.half() if k == "centres" else v.float() for k, v in arrays))
 
 
-def fit_stages(examples: Sequence[Example], s: Settings, client: Any = None) -> Model:
-    "The model of these examples."
+def fit_stages(
+    examples: Sequence[Example], s: Settings, client: Any = None, start: Any = None
+) -> Model:
+    "The model of these examples. A convolutional refiner may go on from a `start`."
     rng = np.random.default_rng(s.rng)
     examples = [examples[i] for i in rng.permutation(len(examples))]
     limits = min(e.limits[0] for e in examples), max(e.limits[1] for e in examples)
@@ -169,7 +172,7 @@ def fit_stages(examples: Sequence[Example], s: Settings, client: Any = None) -> 
             estimates = out_of_fold(examples, s, limits, folder, client)
             refiner = fit_bands(columns, estimates, depths, s, rng, client)
     else:
-        refiner = fit_conv(columns, depths, 1 + s.mirror, s, rng)
+        refiner = fit_conv(columns, depths, 1 + s.mirror, s, rng, start)
     digest = Backbone(s.backbone).digest
     return Model(s, digest, limits, _compact(whole), _compact(refiner))
 
@@ -222,8 +225,11 @@ def _fit_and_score(
     _say(repr(report))
     if apart.mean() > 2 * s.hold_out:
         _say("there are few scenes, so the final model is trained on those frames too")
-        model = fit_stages(list(examples.values()), s, client)
-    return replace(model, report=report)
+        epochs = min(math.ceil(2 * apart.mean() * s.epochs), s.epochs)
+        start = model.refiner if epochs < s.epochs else None
+        everything = list(examples.values())
+        model = fit_stages(everything, replace(s, epochs=epochs), client, start)
+    return replace(model, settings=s, report=report)
 
 # %% ../../nbs/depth/15_training.ipynb #899f8753
 _CHOICES = {"crops": ("five", "whole"), "refiner": ("bands", "convolutional")}
