@@ -63,7 +63,7 @@ def main():
         "depth_colorization",
         "Colorization and hole filling against a general sparse solver",
         """`colorize` has penalty 0.001 and every pixel known; `fill` has penalty 1.
-        Our time is the median of five whole calls on one thread, compiled beforehand,
+        Our time is the median of five whole calls on two cores, compiled beforehand,
         with the checks and the weights included. scipy's is one call of `spsolve` on
         the matrix, built beforehand in double precision. The difference is the largest
         over all pixels for `colorize`, and over the holes for `fill`. The real picture
