@@ -1,10 +1,12 @@
 """Export the notebooks to the package, or check that the two are in step.
 
 nbdev exports into an empty folder and the result is copied over. That finds modules
-whose notebook is gone, and leaves unchanged modules (and their compiled code) alone.
+whose notebook is gone, and leaves unchanged modules alone.
 """
 
 import argparse
+import json
+import re
 import shutil
 import subprocess
 import sys
@@ -19,7 +21,26 @@ def modules(package: Path) -> dict[Path, bytes]:
     return {p.relative_to(package): p.read_bytes() for p in package.rglob("*.py")}
 
 
+def refuse_shared_modules() -> None:
+    "Exit if two notebooks export to one module, where the later would silently win."
+    owners: dict[str, Path] = {}
+    for path in sorted((ROOT / "nbs").rglob("*.ipynb")):
+        name = path.relative_to(ROOT)
+        if any(part.startswith((".", "_")) for part in name.parts):
+            continue  # as nbdev skips these
+        cells = json.loads(path.read_bytes())["cells"]
+        code = ("".join(c["source"]) for c in cells if c["cell_type"] == "code")
+        directive = r"^#\s*\|\s*(?:default_exp|exporti?):?[ \t]+(\S+)"
+        for module in re.findall(directive, "\n".join(code), re.MULTILINE):
+            if (owner := owners.setdefault(module.casefold(), name)) != name:
+                sys.exit(
+                    f"{owner} and {name} both export to {module}: move the copy out of"
+                    " nbs/, or remove its `#| default_exp` line"
+                )
+
+
 def fresh_export() -> dict[Path, bytes]:
+    refuse_shared_modules()
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(ROOT / "settings.ini", folder)
         shutil.copytree(ROOT / "nbs", Path(folder, "nbs"))
@@ -43,18 +64,6 @@ def main() -> None:
             path.write_bytes(new[name])
         else:
             path.unlink()
-    # numba does not notice when a kernel's callee changes in another module.
-    changed = {name.stem for name in stale}
-    while callers := {
-        name.stem
-        for name, text in new.items()
-        if name.stem not in changed
-        and any(f".{stem} import".encode() in text for stem in changed)
-    }:
-        changed |= callers
-    for stem in changed:
-        for compiled in PACKAGE.rglob(f"{stem}.*.nb[ic]"):
-            compiled.unlink()
 
 
 if __name__ == "__main__":

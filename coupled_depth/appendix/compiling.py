@@ -4,9 +4,13 @@
 __all__ = ['Array', 'Seed', 'F', 'kernel']
 
 # %% ../../nbs/appendix/04_compiling.ipynb #48be3d44
+import contextlib
 import functools
+import hashlib
 import sys
 from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numpy as np
@@ -44,6 +48,29 @@ def _numba() -> Any:
     return numba
 
 # %% ../../nbs/appendix/04_compiling.ipynb #3876c20a
+@functools.cache
+def _source_digest() -> bytes:
+    "A digest of every module of the package."
+    modules = sorted(Path(str(resources.files("coupled_depth"))).rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in modules)).digest()
+
+
+@functools.cache
+def _cache_class() -> Any:
+    from numba.core import caching
+
+    class PackageCache(caching.FunctionCache):  # type: ignore[misc]
+        def __init__(self, function: Callable[..., Any]) -> None:
+            super().__init__(function)
+            names = self.cache_path, self._impl.filename_base
+            self._cache_file = caching.IndexDataCacheFile(*names, _source_digest())
+
+        def _guard_against_spurious_io_errors(self) -> Any:
+            return contextlib.suppress(OSError)
+
+    return PackageCache
+
+# %% ../../nbs/appendix/04_compiling.ipynb #0dfa5b6a
 @overload
 def kernel(function: F, /) -> F: ...
 @overload
@@ -52,8 +79,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
     "Compile a function on its first call. `options` go to `numba.njit`."
 
     def compiled(f: F) -> F:
-        cache = f.__module__ != "__main__"
-        jit = _numba().njit(cache=cache, nogil=True, error_model="numpy", **options)
-        return cast(F, jit(f))
+        jit = _numba().njit(nogil=True, error_model="numpy", **options)(f)
+        if f.__module__.startswith("coupled_depth."):
+            with contextlib.suppress(RuntimeError):  # numba found no folder to write in
+                jit._cache = _cache_class()(f)
+        return cast(F, jit)
 
     return compiled if function is None else compiled(function)

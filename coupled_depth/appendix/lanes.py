@@ -69,12 +69,23 @@ _INT = ir.IntType(32)
 register_model(_Lanes)(lambda owner, kind: models.PrimitiveModel(owner, kind, _VECTOR))
 
 
+def _fits(function: Any, kind: Any) -> bool:
+    "Whether the instructions of `function` can handle an argument of this type."
+    if not isinstance(kind, types.Array):
+        return True
+    floats = (
+        [types.float64] if function is load_some else [types.float32, types.float64]
+    )
+    writable = kind.mutable or function is not store
+    return kind.layout == "C" and kind.aligned and kind.dtype in floats and writable
+
+
 def _compiles(function: Any, result: Any, *kinds: Any) -> Callable[[Any], None]:
     "Compile `function` on these kinds of argument as `write(builder, *arguments)`."
 
     def typer(*given: Any) -> Any:
         fits = len(given) == len(kinds) and all(map(isinstance, given, kinds))
-        return result if fits else None
+        return result if fits and all(_fits(function, k) for k in given) else None
 
     def register(write: Any) -> None:
         def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -57,7 +57,12 @@ def _tile_update(height: int) -> Callable[[Array, int, int, int, int], None]:
         table[rows, cols] = np.where(tile < TINY, 0, tile)
 
     typed = types.void(types.float32[:, ::1], *[types.intp] * 4)
-    type_callable(update)(lambda _: lambda table, i, j, first, last: typed)
+
+    def typer(table: Any, i: Any, j: Any, first: Any, last: Any) -> Any:
+        whole = all(isinstance(k, types.Integer) for k in (i, j, first, last))
+        return typed if whole and table == typed.args[0] else None
+
+    type_callable(update)(lambda _: typer)
     lower_builtin(update, *typed.args)(partial(_emit_tile, height))
     return update
 

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from .. import labeling as ml
 from ..appendix.compiling import Array
+from ..appendix.limits import require_memory
 from ..depth.cameras import Camera, Rig
 from ..depth.evaluation import Predictor
 from ..depth.maps import as_photo
@@ -27,7 +28,6 @@ from coupled_depth.fusion.occlusions import (
 from .prior import PRIOR_WEIGHT, estimate, make_prior
 from .pyramid import match_view
 from ..labeling.ascent import checked_gap
-from ..labeling.running import require_memory
 
 # %% ../../nbs/fusion/08_stereo.ipynb #6433f05a
 def _number(value: object, name: str, need: str, above: float = 0) -> float:

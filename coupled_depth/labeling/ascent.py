@@ -22,6 +22,7 @@ from coupled_depth.appendix.lanes import (
     load_some,
     store,
 )
+from ..appendix.limits import checkpoint, require_memory
 from .cuts import inlined, lean
 from .distances import ROUND_OFF
 from coupled_depth.labeling.messages import (
@@ -36,7 +37,7 @@ from coupled_depth.labeling.messages import (
 )
 from .moves import variable_order
 from .problem import Problem
-from .running import Run, require_memory
+from .running import Run
 
 # %% ../../nbs/labeling/15_ascent.ipynb #4e9b17d6
 def _order(problem: Problem, blocks: int) -> tuple[Array, list[int]]:
@@ -109,7 +110,8 @@ def _link(g: Graph, edges: Array, weights: Array, place: Array, number: Array) -
         g.edge[k] = number[g.edge[k]]
 
 # %% ../../nbs/labeling/15_ascent.ipynb #2b5832f9
-def _lay_out(problem: Problem, width: int) -> tuple[Graph, list[int]]:
+def _lay_out(problem: Problem, width: int) -> tuple[Graph, list[int], Array]:
+    "The graph, where its blocks begin, and its number for each edge of the problem."
     n, m = len(problem.unary), int(np.count_nonzero(problem.weights))
     what, instead = "dual ascent", "use fewer variables or labels"
     require_memory((4 * width + 28) * m + 40 * n, what, instead)
@@ -121,8 +123,9 @@ def _lay_out(problem: Problem, width: int) -> tuple[Graph, list[int]]:
     by_edge = np.empty(m), np.zeros((m, width), np.float32)
     g = Graph(problem.unary, scale, row, np.empty(n), first, other, edge, *by_edge)
     place, number = np.empty(n, np.uint32), np.empty(len(problem.edges), np.uint32)
+    checkpoint()
     _link(g, problem.edges, problem.weights, place, number)
-    return g, bounds
+    return g, bounds, number
 
 # %% ../../nbs/labeling/15_ascent.ipynb #c43335e4
 @inlined
@@ -210,6 +213,7 @@ def _sweep(
         for k in range(g.first[ahead], g.first[ahead + 1]):
             taken = pass_on(g, d, g.edge[k], share, work)
             bound, size = bound + taken, size + abs(taken)
+    bound -= 2.0**-149 * (g.first[2 * end] - g.first[2 * begin])
     return bound - 1e-11 * (size + abs(bound))  # more than the round-off of the sum
 
 # %% ../../nbs/labeling/15_ascent.ipynb #b2a32b94
@@ -259,7 +263,7 @@ class Blocks:
 
     def __init__(self, problem: Problem, run: Run) -> None:
         d = shape_of(problem.distance)
-        g, bounds = _lay_out(problem, d.table.shape[1])
+        g, bounds, self.number = _lay_out(problem, d.table.shape[1])
         self.run, self.shape, self.graph = run, d, g
         self.spans = [(*span, workspace(d)) for span in pairwise(bounds)]
         terms = len(d.table if d.kind == TABLE else d.profile) + 10
@@ -300,11 +304,6 @@ class _Bracket(Blocks):
         "A height in the problem's own units."
         return self.floor + height / self.graph.scale
 
-    def proof(self, height: float, cost: float) -> tuple[float, float]:
-        "The lower bound and the gap, for a solution of this height and true cost."
-        excess = max(height - self.bound, 0.0)
-        return cost - excess / self.graph.scale, excess and excess / height
-
     def labels(self, by_place: Array | None = None) -> Array:
         "The best labeling, or another one, in the problem's order."
         labels = np.empty(len(self.best), np.int32)
@@ -329,9 +328,11 @@ def checked_gap(gap: float) -> float:
 class Ascent(_Bracket):
     "Sweeps on a problem, which raise its bound and improve on `labels`."
 
-    def __init__(self, problem: Problem, labels: Array, run: Run) -> None:
+    def __init__(
+        self, problem: Problem, labels: Array, run: Run, low: float = 0
+    ) -> None:
         super().__init__(problem, labels, run)
-        self.sweeps = 0
+        self.sweeps, self.low = 0, low * self.graph.scale
         self.decided = np.empty_like(self.graph.row)
 
     def sweep(self, decide: bool = False) -> None:
@@ -343,8 +344,8 @@ class Ascent(_Bracket):
             self.merge(labels)
 
     def lack(self, gap: float) -> float:
-        "How much higher the bound must be to prove `gap`."
-        return self.height * (1 - gap) - self.bound
+        "How much higher the bound must be to prove `gap`; 0 below the height `low`."
+        return self.height * (1 - gap) - self.bound if self.height >= self.low else 0
 
     def climb(self, gap: float, until: int) -> None:
         "Sweep until `gap` is proved, or there have been that many sweeps in all."

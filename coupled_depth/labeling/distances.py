@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..appendix.compiling import Array, kernel
+from ..appendix.limits import pieces
 from .problem import checked_distance
 
 # %% ../../nbs/labeling/02_distances.ipynb #b3dcdc7a
@@ -41,8 +42,8 @@ ROUND_OFF = 1e-12  # relative differences below this are taken for rounding erro
 
 
 @kernel
-def _has_shortcut(d: Array) -> bool:
-    for i in range(len(d)):
+def _has_shortcut(d: Array, begin: int, end: int) -> bool:
+    for i in range(begin, end):
         for j in range(i):
             direct, found = d[i, j] * (1 - ROUND_OFF), False
             for via in range(len(d)):
@@ -54,7 +55,9 @@ def _has_shortcut(d: Array) -> bool:
 
 def is_metric(distance: ArrayLike) -> bool:
     "Whether the triangle inequality holds."
-    return not _has_shortcut(checked_distance(distance))
+    d = checked_distance(distance)
+    rows = pieces(len(d), d.size / 8)
+    return not any(_has_shortcut(d, part.start, part.stop) for part in rows)
 
 
 def second_differences(table: Array) -> Array:

@@ -13,6 +13,7 @@ from ..appendix.compiling import Array, Seed
 from .mixtures import mixture
 from .move_graph import single_labels
 from .moves import Mover, expand, label_order, start
+from .presolve import Presolve
 from .problem import Problem, Result, checked_distance
 from .running import Run
 from .trees import Tree, checked_tree, clusters, label_tree
@@ -21,7 +22,7 @@ from .trees import Tree, checked_tree, clusters, label_tree
 def _climb(problem: Problem, mover: Mover, tree: Tree) -> Array:
     "The labeling of a node."
     if isinstance(tree, int):
-        return np.full(len(problem.unary), tree, np.int32)
+        return np.broadcast_to(np.int32(tree), len(problem.unary))
     labelings: list[Array] = []
     for child in tree:
         if not (labelings and mover.run.over()):
@@ -52,7 +53,7 @@ def _forest(problem: Problem, labels: Array, trees: int, rng: Seed, run: Run) ->
         if run.over():
             break
         if (tree := label_tree(problem.distance, draw)) not in done:
-            found = _climb(problem, mover, tree)
+            found = _climb(problem, mover, tree).copy()
             mover.descend(found, order[:, None], once=True, noted=False)
             labels[:] = mixture(problem, mover, [labels, found])
             run.note(problem.energy(labels))
@@ -60,6 +61,18 @@ def _forest(problem: Problem, labels: Array, trees: int, rng: Seed, run: Run) ->
     mover.descend(labels, order[:, None])
 
 # %% ../../nbs/labeling/24_hierarchical_move.ipynb #239b1cd9
+def _up_one_tree(
+    problem: Problem, labels: Array, tree: Tree, fresh: bool, run: Run
+) -> None:
+    "Improve `labels` in place by a tree's labeling. `fresh` ones are not fused in."
+    mover = Mover(problem, single_labels(problem.distance), run)
+    found = _climb(problem, mover, tree)
+    if not fresh or problem.energy(found) > problem.energy(labels):
+        found = mixture(problem, mover, [labels, found])
+    labels[:] = found
+    run.note(problem.energy(labels))
+
+
 def hierarchical_move(
     problem: Problem,
     tree: Any = None,
@@ -77,12 +90,9 @@ def hierarchical_move(
     given = None if tree is None else checked_tree(tree, len(d))
     labels = start(problem, init, label_order(problem)[0], run)
     with run:
-        if given is None:
-            _forest(problem, labels, trees, rng, run)
-        else:
-            mover = Mover(problem, single_labels(d), run)
-            found = _climb(problem, mover, given)
-            if init is not None or problem.energy(found) > problem.energy(labels):
-                found = mixture(problem, mover, [labels, found])
-            labels = found
+        for presolved in Presolve(problem, labels, run):
+            if given is None:
+                _forest(presolved, labels, trees, rng, run)
+            else:
+                _up_one_tree(presolved, labels, given, init is None, run)
     return run.result(problem, labels)

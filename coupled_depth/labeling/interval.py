@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..appendix.compiling import Array
-from .complete import complete_move
+from ..appendix.limits import checkpoint, require_memory
+from .complete import cut_once
 from coupled_depth.labeling.distances import (
     is_metric,
     is_submodular,
@@ -29,6 +30,7 @@ from coupled_depth.labeling.moves import (
     label_order,
     start,
 )
+from .presolve import Presolve
 from .problem import Problem, Result, checked_distance
 from .running import Run
 from .submodular import submodular_overestimate
@@ -46,6 +48,7 @@ def _intervals(d: Array, q: int) -> list[tuple[Array, Array]]:
 
     @functools.cache  # many windows hold the same distances
     def above(table: bytes) -> Array:
+        checkpoint()
         return submodular_overestimate(np.frombuffer(table).reshape(q, q)).distance
 
     found, h = [], len(d)
@@ -69,6 +72,7 @@ def interval_bound(distance: ArrayLike, length: int) -> float:
     q, both = checked_length(length, h), np.zeros(d.shape)
     alone, outside = np.zeros((h + q - 1, h)), np.ones((h + q - 1, h))
     for w, (labels, within) in enumerate(_intervals(d, q)):
+        checkpoint()
         inside, way = slice(labels[-1], labels[0] + 1), within[0, ::-1]
         alone[w, inside] = (farthest[inside] - way).max() + way
         outside[w, inside] = 0
@@ -106,12 +110,13 @@ def best_length(distance: ArrayLike) -> int:
 # %% ../../nbs/labeling/21_interval_move.ipynb #a328f3cf
 def slide(problem: Problem, q: int, run: Run) -> tuple[Mover, Array]:
     "A mover for the windows of length q, and the offers of each in turn."
-    labels, within = zip(*_intervals(problem.distance, q))
-    padded = [
-        np.array([np.pad(part, (0, q - len(part)), "edge") for part in parts])
-        for parts in (labels, within)
-    ]
-    mover = Mover(problem, windows(problem.distance, *padded), run)
+    count = len(problem.distance) + q - 1
+    labels, within = np.empty((count, q), int), np.empty((count, q, q))
+    for k, (inside, table) in enumerate(_intervals(problem.distance, q)):
+        checkpoint()
+        levels = np.arange(q).clip(max=len(inside) - 1)  # the last label is repeated
+        labels[k], within[k] = inside[levels], table[levels][:, levels]
+    mover = Mover(problem, windows(problem.distance, labels, within), run)
     return mover, np.arange(len(labels))[:, None]
 
 
@@ -122,6 +127,37 @@ def _from_the_top(problem: Problem, mover: Mover, offers: Array) -> Array:
     return labels
 
 # %% ../../nbs/labeling/21_interval_move.ipynb #9232d332
+def _fitting_length(problem: Problem, length: int | None) -> int:
+    "The given length or the best one, if there is room for its moves."
+    d, h = problem.distance, len(problem.distance)
+    q = best_length(d) if length is None else checked_length(length, h)
+    first = submodular_overestimate(d[:q, :q]).distance
+    count = len(rungs(first[None])[0])
+    check_size(problem, q, count)
+    size = 16 * (h + q) * (q * q + count)
+    require_memory(size, f"the windows of length {q}", "use a shorter length")
+    return q
+
+
+def _slide_until_done(
+    problem: Problem, labels: Array, length: int | None, fresh: bool, run: Run
+) -> None:
+    "Improve `labels` in place. They are `fresh` if the user gave no start."
+    d, order = problem.distance, label_order(problem)
+    q = _fitting_length(problem, length) if length or len(d) <= 256 else None
+    single = expand(problem, labels, order, run)
+    checkpoint()
+    if (q := q or _fitting_length(problem, length)) > 1:
+        mover, offers = slide(problem, q, run)
+        if fresh and not is_metric(d):
+            other = _from_the_top(problem, mover, offers)
+            labels[:] = mixture(problem, single, [labels, other])
+            run.note(problem.energy(labels))
+            single.descend(labels, order[:, None])
+        mover.state.flows[:] = single.state.flows
+        mover.descend(labels, offers)
+
+
 def interval_move(
     problem: Problem,
     length: int | None = None,
@@ -131,23 +167,13 @@ def interval_move(
 ) -> Result:
     """Offer windows of `length` labels until none lowers the energy. The default
     length has the best bound; length 1 is `expansion`."""
-    run = Run("interval move", time_limit)
-    d, order = problem.distance, label_order(problem)
-    labels = start(problem, init, order[0], run)
+    run, h = Run("interval move", time_limit), len(problem.distance)
+    length = None if length is None else checked_length(length, h)
+    labels = start(problem, init, label_order(problem)[0], run)
     with run:
-        q = best_length(d) if length is None else checked_length(length, len(d))
-        first = submodular_overestimate(d[:q, :q]).distance
-        check_size(problem, q, len(rungs(first[None])[0]))  # before any work is done
-        if q == len(d) and is_submodular(d):
-            return complete_move(problem, init=labels, time_limit=time_limit)
-        single = expand(problem, labels, order, run)
-        if q > 1 and not run.over():
-            mover, offers = slide(problem, q, run)
-            if init is None and not is_metric(d):
-                other = _from_the_top(problem, mover, offers)
-                labels = mixture(problem, single, [labels, other])
-                run.note(problem.energy(labels))
-                single.descend(labels, order[:, None])
-            mover.state.flows[:] = single.state.flows
-            mover.descend(labels, offers)
+        for presolved in Presolve(problem, labels, run):
+            if length in (None, h) and is_submodular(presolved.distance):
+                cut_once(presolved, labels, run)
+            else:
+                _slide_until_done(presolved, labels, length, init is None, run)
     return run.result(problem, labels)

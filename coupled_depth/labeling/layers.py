@@ -7,6 +7,7 @@ __all__ = ['rungs', 'layered_pairs', 'fill_column']
 import numpy as np
 
 from ..appendix.compiling import Array
+from ..appendix.limits import pieces
 from .cuts import Network, inlined
 from .distances import second_differences
 
@@ -14,13 +15,17 @@ from .distances import second_differences
 def rungs(tables: Array) -> tuple[Array, Array]:
     """The arcs that any of some (q, q) submodular distances needs: pairs of levels
     (k, l), and each table's capacities from k to l and back, at weight 1."""
-    slack = np.zeros(tables.shape)
-    slack[:, 1:, 1:] = second_differences(tables).clip(0)
-    level = np.arange(tables.shape[1])
-    down = slack * (1 + np.sign(level[:, None] - level)) / 2
-    k, j = np.nonzero(slack.any(0))
-    both_ways = np.stack([down[:, k, j], down[:, j, k]], -1)
-    return np.stack([k, j], -1).astype(np.uint32), np.ascontiguousarray(both_ways)
+    count, q = tables.shape[:2]
+    slack, needed = np.zeros(tables.shape), np.zeros((q, q), bool)
+    for part in pieces(count, q * q):
+        slack[part, 1:, 1:] = second_differences(tables[part]).clip(0)
+        needed |= slack[part].any(0)
+    k, j = np.nonzero(needed)
+    down, capacity = (1 + np.sign(k - j)) / 2, np.empty((count, len(k), 2))
+    for part in pieces(count, len(k)):
+        capacity[part, :, 0] = slack[part, k, j] * down
+        capacity[part, :, 1] = slack[part, j, k] * (1 - down)
+    return np.stack([k, j], -1).astype(np.uint32), capacity
 
 
 def layered_pairs(edges: Array, n: int, q: int, levels: Array) -> Array:
@@ -28,10 +33,17 @@ def layered_pairs(edges: Array, n: int, q: int, levels: Array) -> Array:
     level 0, then each edge's rungs, then each variable's column."""
     if q == 1:
         return edges
-    ground = edges * np.uint32(q)
-    lower = np.arange(n * q, dtype=np.uint32).reshape(n, q)[:, :-1, None]
-    parts = ground, ground[:, None] + levels, lower + np.array([0, 1], np.uint32)
-    return np.concatenate([part.reshape(-1, 2) for part in parts])
+    m, count = len(edges), len(levels)
+    pairs = np.empty((m * (1 + count) + n * (q - 1), 2), np.uint32)
+    ground, across, columns = np.split(pairs, [m, m * (1 + count)])
+    ground[:], across = edges * np.uint32(q), across.reshape(m, count, 2)
+    for part in pieces(m, count):
+        across[part] = ground[part, None] + levels
+    for part in pieces(n, q):
+        lower = np.arange(part.start * q, part.stop * q).reshape(-1, q)[:, :-1].ravel()
+        own = columns[part.start * (q - 1) : part.stop * (q - 1)]
+        own[:, 0], own[:, 1] = lower, lower + 1
+    return pairs
 
 # %% ../../nbs/labeling/06_layers.ipynb #032e6c2d
 @inlined

@@ -10,15 +10,19 @@ from numpy.typing import ArrayLike
 from ..appendix.compiling import Array
 from .move_graph import single_labels
 from .moves import Mover, allowed, start
+from .presolve import Presolve
 from .problem import Problem, Result
 from .running import Run
 
 # %% ../../nbs/labeling/11_fusion.ipynb #aac05b52
 def mixture(problem: Problem, mover: Mover, labelings: list[Array]) -> Array:
     "The fusion of some flat labelings, by a mover of single labels."
-    best = np.argmin([problem.energy(labels) for labels in labelings])
-    labels = allowed(problem, labelings[best].copy())
-    mover.descend(labels, np.array(labelings), noted=False)
+    in_time = (x for k, x in enumerate(labelings) if k < 2 or not mover.run.over())
+    labels = allowed(problem, min(in_time, key=problem.energy).copy())
+    if not mover.run.over():
+        constant = all(x.strides == (0,) for x in labelings)  # one entry serves all
+        offers = [x[:1] for x in labelings] if constant else labelings
+        mover.descend(labels, np.array(offers), noted=False)
     return labels
 
 
@@ -33,6 +37,7 @@ def fuse(
     given = [problem.flat(x, f"labeling {k}") for k, x in enumerate([first, *others])]
     labels = start(problem, min(given, key=problem.energy), 0, run)
     with run:
-        mover = Mover(problem, single_labels(problem.distance), run)
-        mover.descend(labels, np.array(given))
+        for presolved in Presolve(problem, labels, run, mend=False):
+            mover = Mover(presolved, single_labels(presolved.distance), run)
+            mover.descend(labels, np.array(given))
     return run.result(problem, labels)

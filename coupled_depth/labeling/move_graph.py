@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..appendix.compiling import Array
+from ..appendix.limits import pieces
 from .cuts import FREE, Network, inlined, lean
 from .distances import ROUND_OFF
 from .layers import fill_column, rungs
@@ -25,7 +26,9 @@ class Windows(NamedTuple):
 
 def windows(distance: Array, labels: Array, within: Array) -> Windows:
     "`within` holds a submodular overestimate of the distance inside each window."
-    entry = (distance[labels] - within[:, 0, :, None]).max(1)
+    entry = np.empty((len(labels), len(distance)))
+    for part in pieces(len(labels), labels.shape[1] * len(distance)):
+        entry[part] = (distance[labels[part]] - within[part, 0, :, None]).max(1)
     return Windows(labels.astype(np.uint32), entry, *rungs(within))
 
 
@@ -112,11 +115,14 @@ def _fill_edges(s: State, w: Windows, g: Network, offer: Array, block: int) -> N
 
 # %% ../../nbs/labeling/08_windows.ipynb #3e37a6a3
 @lean
-def _fill_rungs(s: State, w: Windows, g: Network, window: int, block: int) -> None:
+def _fill_rungs(
+    s: State, w: Windows, g: Network, window: int, block: int, step: int, steps: int
+) -> None:
     "The arcs among the labels of a window. The level ones take up the old flow."
     low, high, begin, end = s.spans[block]
     q, labels, capacity = w.labels.shape[1], w.labels[window], w.capacity[window]
-    for e in range(begin, end):
+    count = end - begin
+    for e in range(begin + count * step // steps, begin + count * (step + 1) // steps):
         a, b = s.edges[e, 0], s.edges[e, 1]
         for r in range(len(w.levels)):
             k, flow = w.levels[r, 0], 0.0
@@ -133,16 +139,21 @@ def _fill_rungs(s: State, w: Windows, g: Network, window: int, block: int) -> No
 
 # %% ../../nbs/labeling/08_windows.ipynb #1411a1b8
 @lean
-def fill(s: State, w: Windows, g: Network, offer: Array, block: int) -> None:
-    "Write a block's part of the graph of one move."
+def fill(
+    s: State, w: Windows, g: Network, offer: Array, block: int, step: int, steps: int
+) -> None:
+    "Write a block's part of the graph of one move, in one or more `steps` from 0."
     low, high, q = s.spans[block, 0], s.spans[block, 1], w.labels.shape[1]
-    g.excess[low * q : high * q] = 0.0
-    _fill_edges(s, w, g, offer, block)
+    if step == 0:
+        g.excess[low * q : high * q] = 0.0
+        _fill_edges(s, w, g, offer, block)
     if q == 1:
         for a in range(np.uint32(low), np.uint32(high)):
             g.excess[a] += s.own[a] - s.unary[s.row[a], _offered(offer, a)]
         return
-    _fill_rungs(s, w, g, offer[0], block)
+    _fill_rungs(s, w, g, offer[0], block, step, steps)
+    if step + 1 < steps:
+        return
     columns = len(s.edges) * (1 + len(w.levels))
     for a in range(low, high):
         saving = 0.0

@@ -4,12 +4,14 @@
 __all__ = ['variable_order', 'check_size', 'Mover', 'label_order', 'allowed', 'start', 'expand', 'expansion']
 
 # %% ../../nbs/labeling/09_expansion.ipynb #5113eda5
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..appendix.compiling import Array
+from ..appendix.limits import Stopped, checkpoint, require_memory
 from coupled_depth.labeling.cuts import (
     Network,
     grow,
@@ -29,23 +31,36 @@ from coupled_depth.labeling.move_graph import (
     settle,
     single_labels,
 )
+from .presolve import Presolve
 from .problem import Problem, Result
-from .running import Run, require_memory
+from .running import Run
 
 # %% ../../nbs/labeling/09_expansion.ipynb #4b364955
+def _long_edges(edges: Array, length: float) -> int:
+    "About how many edges join variables whose numbers are more than `length` apart."
+    a, b = edges[::16].T.astype(np.int32, copy=False)
+    return 16 * np.count_nonzero(np.abs(a - b) > length)
+
+
 def variable_order(problem: Problem) -> Array:
     "The variables in an order that keeps neighbours close."
-    n, (a, b) = len(problem.unary), problem.edges[::16].T
-    if n < 5000 or (np.abs(a - b) > n / 16).sum() <= len(a) / 20:
-        return np.arange(n, dtype=np.uint32)
-    from scipy.sparse import coo_array, csgraph  # here, since it is slow to import
+    n, edges = len(problem.unary), problem.edges
+    if n >= 5000 and _long_edges(edges, n / 16) > len(edges) / 20:
+        if (hubs := np.bincount(edges.ravel()) > 1000).any():
+            edges = edges[~(hubs[edges[:, 0]] | hubs[edges[:, 1]])]
+        if _long_edges(edges, n / 16) > len(edges) / 20:
+            from scipy.sparse import coo_array, csgraph  # slow to import
 
-    graph = coo_array((np.ones(len(problem.edges), bool), problem.edges.T), (n, n))
-    return csgraph.reverse_cuthill_mckee(graph.tocsr()).astype(np.uint32)
+            graph = coo_array((np.ones(len(edges), bool), edges.T), (n, n)).tocsr()
+            checkpoint()
+            return csgraph.reverse_cuthill_mckee(graph).astype(np.uint32)
+    return np.arange(n, dtype=np.uint32)
 
 
 @lean
-def _sort_edges(edges: Array, weights: Array, s: State, first: Array) -> None:
+def _sort_edges(
+    edges: Array, weights: Array, s: State, first: Array, origin: Array
+) -> None:
     "Copy the edges to `s`, renumbered, with a < b, and in the order of a."
     place = s.trial  # not yet in use
     for a, row in enumerate(s.row):
@@ -60,6 +75,7 @@ def _sort_edges(edges: Array, weights: Array, s: State, first: Array) -> None:
         to = first[a + 1]
         first[a + 1] += 1
         s.edges[to, 0], s.edges[to, 1], s.weights[to] = a, b, weights[e]
+        origin[to] = e
 
 # %% ../../nbs/labeling/09_expansion.ipynb #b5ddac86
 def check_size(problem: Problem, q: int, rungs: int) -> int:
@@ -70,18 +86,17 @@ def check_size(problem: Problem, q: int, rungs: int) -> int:
     instead = "use fewer variables or labels"
     if q > 1:
         instead = "use `solve`, `expansion`, or `interval_move` with a shorter length"
-    require_memory(40 * nodes + 48 * pairs + (20 + 4 * h) * m, what, instead)
+    require_memory(44 * nodes + 48 * pairs + (24 + 4 * h) * m, what, instead)
     if max(nodes, 2 * pairs) > 4e9:
         raise MemoryError(f"{what} is past the limit of 4 billion: {instead}")
     return nodes + pairs
 
 # %% ../../nbs/labeling/09_expansion.ipynb #bcb44b1a
-def _lay_out(problem: Problem, w: Windows) -> tuple[State, Network]:
-    "Allocate all that moves with these windows need."
+def _lay_out(problem: Problem, w: Windows) -> tuple[State, Network, Array]:
+    "All that moves with these windows need, and each edge's number in the problem."
     (n, h), m, q = problem.unary.shape, len(problem.edges), w.labels.shape[1]
     size = check_size(problem, q, len(w.levels))
     blocks = 1 if size < 20_000 else 2 if size < 200_000 else max(n // 160_000, 2) * 2
-    bounds = [n * k // blocks for k in range(blocks + 1)]
     s = State(
         unary=problem.unary,
         row=variable_order(problem),
@@ -97,12 +112,16 @@ def _lay_out(problem: Problem, w: Windows) -> tuple[State, Network]:
         full=np.empty(m),
     )
     first = np.zeros(n + 2, np.uint32)  # where the edges that start at a variable begin
-    _sort_edges(problem.edges, problem.weights, s, first)
+    origin = np.empty(m, np.uint32)
+    _sort_edges(problem.edges, problem.weights, s, first, origin)
+    if blocks > 2 and _long_edges(s.edges, n / blocks) > 16 * blocks:
+        blocks, s = 2, s._replace(spans=s.spans[:2])
+    bounds = [n * k // blocks for k in range(blocks + 1)]
     g = network(layered_pairs(s.edges, n, q, w.levels), [a * q for a in bounds])
     for span, (low, high) in zip(s.spans, pairwise(bounds)):
         arcs = g.arc[g.first[low * q] : g.first[high * q]]
         span[:] = low, high, arcs.min(initial=2 * first[low]) // 2, first[high]
-    return s, g
+    return s, g, origin
 
 # %% ../../nbs/labeling/09_expansion.ipynb #44157c36
 @lean
@@ -119,36 +138,31 @@ def _small_moves(s: State, w: Windows, g: Network, offers: Array, gains: Array) 
     "Some moves in a row, on a graph that is all one block."
     block, no_limit = len(s.spans) - 1, len(g.excess) << 32
     for k in range(len(offers)):
-        fill(s, w, g, offers[k], block)
+        fill(s, w, g, offers[k], block, 0, 1)
         plant(g, block)
         grow(g, block, no_limit)
         remember(s, w, g, offers[k], block)
         gains[k] = settle(s, w, g, offers[k])
 
 # %% ../../nbs/labeling/09_expansion.ipynb #925b370b
-def _large_move(
-    s: State, w: Windows, g: Network, offer: Array, seam: Array, run: Run
-) -> float:
-    "One move: its blocks side by side, then all as one. Returns the gain."
+def _cut(s: State, w: Windows, g: Network, offer: Array, seam: Array, run: Run) -> None:
+    "Find the maximum flow of one move: its blocks side by side, then all as one."
 
     def flow(block: int) -> None:
-        while grow(g, block, 20_000) and not run.over():
-            pass
+        while grow(g, block, 500_000):
+            checkpoint()
 
     def begin(block: int) -> None:
-        fill(s, w, g, offer, block)
+        steps = len(s.edges) * len(w.levels) // 2**22 + 1
+        for step in range(steps):
+            checkpoint()
+            fill(s, w, g, offer, block, step, steps)
         plant(g, block)
         flow(block)
 
-    blocks = range(len(s.spans))
-    run.share(begin, blocks)
-    if not run.over():
-        join(g, seam)
-        flow(len(blocks))
-    if run.over():
-        return 0.0
-    run.share(lambda block: remember(s, w, g, offer, block), blocks, len(blocks) > 4)
-    return settle(s, w, g, offer)
+    run.share(begin, range(len(s.spans)))
+    join(g, seam)
+    flow(len(s.spans))
 
 # %% ../../nbs/labeling/09_expansion.ipynb #8d519c1e
 class Mover:
@@ -156,16 +170,26 @@ class Mover:
 
     def __init__(self, problem: Problem, windows: Windows, run: Run) -> None:
         self.windows, self.run = windows, run
-        self.state, self.network = _lay_out(problem, windows)
+        self.state, self.network, self.origin = _lay_out(problem, windows)
+        checkpoint()
         seam = np.zeros(len(self.network.excess), np.bool_)
         mark_seam(self.network, seam)
         self.seam = seam.nonzero()[0].astype(np.uint32)
 
+    def cut(self, labels: Array, window: int) -> None:
+        "Leave in `network` the maximum flow of one move from `labels`."
+        _load(self.state, labels)
+        parts = self.state, self.windows, self.network
+        _cut(*parts, np.array([window], np.uint32), self.seam, self.run)
+
     def _some(self, offers: Array) -> list[float]:
         "Make the first of these moves, or several if they are small. Their gains."
-        parts = self.state, self.windows, self.network
-        if len(self.state.spans) > 1:
-            return [_large_move(*parts, offers[0], self.seam, self.run)]
+        parts, count = (self.state, self.windows, self.network), len(self.state.spans)
+        if count > 1:
+            _cut(*parts, offers[0], self.seam, self.run)
+            store = partial(remember, *parts, offers[0])
+            self.run.share(store, range(count), count > 4)
+            return [settle(*parts, offers[0])]
         gains = np.empty(min(len(offers), 32))
         _small_moves(*parts, offers[:32], gains)
         return gains.tolist()
@@ -185,7 +209,9 @@ class Mover:
                     k = (k + 1) % len(offers)
                     idle = 0 if gain and not once else idle + 1
                 if noted:
-                    run.note(run.history[-1].energy - sum(gains))
+                    run.note(run.energy - sum(gains))
+        except Stopped:
+            pass  # the caller may still want the labels, to put beside others
         finally:
             labels[s.row] = s.labels
 
@@ -194,6 +220,7 @@ def label_order(problem: Problem) -> Array:
     "The most central label; then always one that is wanted, and far from all so far."
     d, sample = problem.distance, problem.unary[:: len(problem.unary) // 2000 | 1]
     votes = np.bincount(sample.argmin(1), minlength=len(d)) + 1.0
+    votes *= 2.0**-40  # so that no sum of distances overflows
     order, promise = [(d * votes).sum(1).argmin()], np.full(len(d), np.inf)
     for _ in range(len(d) - 1):
         np.minimum(promise, votes * d[order[-1]], out=promise)
@@ -233,5 +260,6 @@ def expansion(
     run, order = Run("expansion", time_limit), label_order(problem)
     labels = start(problem, init, order[0], run)
     with run:
-        expand(problem, labels, order, run)
+        for presolved in Presolve(problem, labels, run):
+            expand(presolved, labels, order, run)
     return run.result(problem, labels)

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..appendix.compiling import Array
+from ..appendix.limits import require_memory
 from .problem import Problem
-from .running import require_memory
 
 # %% ../../nbs/labeling/12_relaxation.ipynb #6fc3e09a
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..appendix.compiling import Array
 from ..appendix.lanes import LANES, every, least, lesser, load, store
+from ..appendix.limits import require_memory
 from coupled_depth.labeling.ascent import (
     Ascent,
     Graph,
@@ -25,9 +26,10 @@ from coupled_depth.labeling.ascent import (
 from .cuts import inlined, lean
 from .messages import COSTS, MESSAGE, SPARE, Shape, send
 from .moves import start
-from .problem import Problem
+from .presolve import RANGE, Presolve, Round
+from .problem import Problem, relative_gap
 from .programme import Relaxation
-from .running import Run, require_memory
+from .running import Run
 from .search import Search
 from .transport import pairwise_cost
 
@@ -343,6 +345,40 @@ def _solutions(consensus: Consensus, gap: float) -> Iterator[tuple[float, Array]
             lack, since = left, consensus.steps
 
 # %% ../../nbs/labeling/16_relax.ipynb #6e9744b4
+def _tied(presolved: Problem, y: Array) -> Array:
+    "Marginals that agree across each edge whose weight was truncated."
+    from scipy.sparse import coo_array, csgraph  # here, since it is slow to import
+
+    ties = presolved.edges[presolved.weights >= RANGE]
+    graph = coo_array((np.ones(len(ties)), ties.T), (len(y), len(y)))
+    count, group = csgraph.connected_components(graph, directed=False)
+    common = np.ones((count, y.shape[1]))
+    np.minimum.at(common, group, y)
+    totals = common.sum(1, keepdims=True)[group]
+    return np.divide(common[group], totals, out=y.copy(), where=totals > 0)
+
+
+@np.errstate(over="ignore")
+def _true_height(now: Round, y: Array) -> float:
+    "The LP cost of marginals under the original weights, in a round's units."
+    own = (now.problem.unary[y > 0] * y[y > 0]).sum()
+    return float(own + np.ldexp(pairwise_cost(now.original, y), -now.exponent))
+
+# %% ../../nbs/labeling/16_relax.ipynb #ef7b2878
+def _relax(rounds: Presolve, gap: float, found: list[tuple[float, Array]]) -> None:
+    "One round. It keeps in `found` its best marginals, if any beat the labeling."
+    now, run = rounds.round, rounds.run
+    ascent = Ascent(now.problem, rounds.labels, run, now.low)
+    try:
+        Search(now.problem, ascent, gap).persist()
+        if ascent.lack(gap) > 0 and not run.over():
+            for height, y in _solutions(Consensus(now.problem, ascent), gap):
+                found[:] = [(height / ascent.graph.scale, y)]
+    finally:  # so that Ctrl-C keeps what was gained
+        rounds.labels[:], now.bound = ascent.labels(), ascent.bound / ascent.graph.scale
+        run.note(ascent.energy(ascent.height))
+
+# %% ../../nbs/labeling/16_relax.ipynb #cc4e4ff5
 def relax(
     problem: Problem,
     gap: float = 1e-3,
@@ -354,14 +390,21 @@ def relax(
     run, gap, h = Run("relax", time_limit), checked_gap(gap), len(problem.distance)
     instead = "use `solve`, which also proves a bound, or fewer labels"
     require_memory(relaxation_size(problem), f"the relaxation of {problem}", instead)
-    ascent, found = Ascent(problem, start(problem, init, 0, run), run), None
+    labels, found = start(problem, init, 0, run), list[tuple[float, Array]]()
+    rounds = Presolve(problem, labels, run)
     with run:
-        Search(problem, ascent, gap).persist()
-        if ascent.lack(gap) > 0 and not run.over():
-            for solution in _solutions(Consensus(problem, ascent), gap):
-                found = solution
-    height, y = found or (ascent.height, np.eye(h)[ascent.labels()])
-    value = ascent.energy(height)
-    bound, proved = ascent.proof(height, value)
+        for _ in rounds:
+            found.clear()
+            _relax(rounds, gap, found)
+    now, y = rounds.round, np.zeros(problem.unary.shape)
+    y[np.arange(len(y)), labels] = 1
+    height, value = now.height(labels), problem.energy(labels)
+    for lower, marginals in found:
+        if now.problem is not problem:
+            marginals = _tied(now.problem, marginals)
+            lower = _true_height(now, marginals)
+        if lower < height:
+            height, value, y = lower, now.energy(lower), marginals
+    bound, proved = now.energy(now.bound), relative_gap(height, now.bound)
     why = "gap" if proved <= gap else run.stopped or "converged"
     return Relaxation(y.reshape(*problem.shape, h), value, bound, proved, why)

@@ -10,35 +10,29 @@ from collections.abc import Callable
 import numpy as np
 
 from ..appendix.compiling import Array
+from ..appendix.limits import pieces
 from .ascent import Ascent, Graph
-from .cuts import inlined, lean
+from .cuts import lean
 from .distances import is_metric
 from .move_graph import State, single_labels
 from .moves import Mover, label_order
 from .problem import Problem
 
 # %% ../../nbs/labeling/27_search.ipynb #37d0d144
-@inlined
-def _twin(g: Graph, p: int, q: int, weight: float, taken: Array) -> int:
-    "An edge of this weight between two places that is not yet taken, or -1."
-    if g.first[2 * p + 2] - g.first[2 * p] > g.first[2 * q + 2] - g.first[2 * q]:
-        p, q = q, p  # search the shorter list
-    for k in range(g.first[2 * p], g.first[2 * p + 2]):
-        e = g.edge[k]
-        if g.other[k] == q and g.weights[e] == weight and not taken[e]:
-            taken[e] = True
-            return e
-    return -1
-
-
 @lean
 def _copy_duals(
-    g: Graph, s: State, place: Array, taken: Array, forward: bool, out: bool
+    g: Graph,
+    s: State,
+    place: Array,
+    twins: Array,
+    begin: int,
+    end: int,
+    forward: bool,
+    out: bool,
 ) -> None:
     "Copy the messages `out` to the flows, or back. The next sweep is `forward` or not."
-    for k in range(len(s.edges)):
-        p, q = place[s.edges[k, 0]], place[s.edges[k, 1]]
-        e = _twin(g, p, q, s.weights[k] * g.scale, taken)
+    for k in range(begin, end):
+        p, q, e = place[s.edges[k, 0]], place[s.edges[k, 1]], twins[k]
         if e < 0:
             continue
         message, unit = g.messages[e], g.scale if (p < q) == forward else -g.scale
@@ -66,6 +60,10 @@ class Cuts:
     def mover(self) -> Mover:
         return Mover(self.problem, single_labels(self.problem.distance), self.run)
 
+    @functools.cached_property
+    def metric(self) -> bool:
+        return is_metric(self.problem.distance)
+
     def open(self) -> bool:
         "Whether there is something left to prove, and time to do it."
         return self.ascent.lack(self.gap) > 0 and not self.run.over()
@@ -84,13 +82,16 @@ class Cuts:
             self._copy_duals(out=True)
             self.move(label_order(self.problem)[:, None], once)
             weak = self.ascent.bound < self.ascent.height / 2
-            if self.open() and (weak or is_metric(self.problem.distance)):
+            if self.open() and (weak or self.metric):
                 self._copy_duals(out=False)
 
     def _copy_duals(self, out: bool) -> None:
         g, s, forward = self.ascent.graph, self.mover.state, self.ascent.sweeps % 2 == 0
         place = self.ascent.labels(np.arange(len(g.row)))[s.row]
-        _copy_duals(g, s, place, np.zeros(len(g.weights), np.bool_), forward, out)
+        twins = self.ascent.number.view(np.int32)[self.mover.origin]
+        twins[s.weights == 0] = -1
+        for part in pieces(len(twins), len(s.flows)):
+            _copy_duals(g, s, place, twins, part.start, part.stop, forward, out)
 
 # %% ../../nbs/labeling/27_search.ipynb #6100aa00
 class Search(Cuts):

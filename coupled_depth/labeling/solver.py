@@ -4,26 +4,56 @@
 __all__ = ['solve']
 
 # %% ../../nbs/labeling/28_solve.ipynb #44f876ba
-import itertools
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..appendix.compiling import Array
+from ..appendix.limits import checkpoint
 from .ascent import Ascent, checked_gap
-from .moves import expand, label_order, start
-from .problem import Problem, Result, Step
+from .cuts import FREE, Network, lean
+from .messages import TABLE, shape_of
+from .move_graph import State, single_labels
+from .moves import Mover, expand, label_order, start
+from .presolve import Presolve, Round
+from coupled_depth.labeling.problem import (
+    Problem,
+    Result,
+    Step,
+    add,
+    extremes,
+    relative_gap,
+)
 from .relaxation import Consensus, relaxation_size
 from .running import Run
 from .search import Search
 from .window_rounding import interval_rounding
 
 # %% ../../nbs/labeling/28_solve.ipynb #e75cb0c6
-def _whole(problem: Problem) -> bool:
+@lean
+def _whole(unary: Array, weights: Array, distance: Array) -> bool:
     "Whether any two energies differ by a whole number."
-    parts = np.array_split(problem.unary, problem.unary.size // 2**20 + 1)
-    rises = (part - part.min(1, keepdims=True) for part in parts)
-    amounts = itertools.chain([problem.distance, problem.weights], rises)
-    return all((array == np.floor(array)).all() for array in amounts)
+    fraction = 0.0
+    for a in range(len(unary)):
+        low = extremes(unary, a)[0]
+        for cost in unary[a]:
+            fraction += cost - low != np.floor(cost - low)
+        if fraction:
+            return False
+    for weight in weights:
+        fraction += weight != np.floor(weight)
+    for apart in distance.flat:
+        fraction += apart != np.floor(apart)
+    return not fraction
+
+
+def _rounded_up(now: Round, bound: float, height: float) -> float:
+    "A round's bound, rounded up if the costs are whole and that reaches `height`."
+    one, p = math.ldexp(1, -min(max(now.exponent, 0), 1000)), now.original
+    if 0 < height - bound < one <= height and _whole(p.unary, p.weights, p.distance):
+        return math.ceil(bound / one) * one if height < 2**52 * one else bound
+    return bound
 
 
 def _past_the_stall(search: Search) -> None:
@@ -38,14 +68,15 @@ def _past_the_stall(search: Search) -> None:
                 return  # the relaxation is as good as solved
 
 # %% ../../nbs/labeling/28_solve.ipynb #023d81f5
-def _close(search: Search) -> None:
+def _close(search: Search, now: Round) -> None:
     "Work until the gap is proved, the time is over, or nothing improves."
     problem, ascent = search.problem, search.ascent
 
     def proved() -> bool:
-        near = ascent.height - ascent.bound < 0.999 * ascent.graph.scale
-        if near and search.open() and _whole(problem):
-            ascent.bound = ascent.height
+        if search.open():
+            scale = ascent.graph.scale
+            bound = _rounded_up(now, ascent.bound / scale, ascent.height / scale)
+            ascent.bound = bound * scale
         return not search.open()
 
     search.persist(proved)
@@ -55,7 +86,62 @@ def _close(search: Search) -> None:
         search.expand(once=False)
         proved()
 
+# %% ../../nbs/labeling/28_solve.ipynb #e32bf3c3
+def _expansion_first(problem: Problem, run: Run) -> bool:
+    "Whether expansion should finish before the first sweep."
+    (n, h), d = problem.unary.shape, problem.distance
+    if len(problem.edges) > 16 * n:
+        return h > 2
+    hurried = run.time_limit is not None and h > 64
+    return hurried and (h > 256 or shape_of(d).kind == TABLE)
+
+
+def _many_labels(now: Round, labels: Array, gap: float, run: Run) -> None:
+    "Improve `labels` in place, and set the round's bound."
+    if _expansion_first(now.problem, run):
+        expand(now.problem, labels, label_order(now.problem), run)
+        checkpoint()
+    ascent = Ascent(now.problem, labels, run, now.low)
+    try:
+        _close(Search(now.problem, ascent, gap), now)
+    finally:  # so that Ctrl-C keeps what was gained
+        labels[:], now.bound = ascent.labels(), ascent.bound / ascent.graph.scale
+        run.energy = ascent.energy(ascent.height)
+
 # %% ../../nbs/labeling/28_solve.ipynb #544eb0d7
+@lean
+def _flow_bound(s: State, g: Network) -> float:
+    "The lower bound, counted from the floor, that the flow in a network proves."
+    bound, slack = (0.0, 0.0), 0.0
+    for a, row in enumerate(s.row):
+        out, size = (0.0, 0.0), 0.0
+        for k in g.arc[g.first[a] : g.first[a + 1]]:
+            most = s.weights[k >> 1] * s.distance[0, 1]
+            flow = (g.residual[k ^ 1] - g.residual[k]) / 2
+            flow = min(max(flow, -most), most) if np.isfinite(flow) else 0.0
+            out, size = add(out, flow), size + abs(flow)
+        rise = s.unary[row, 1] - s.unary[row, 0]
+        term = min(max(-rise, 0.0), max(rise, 0.0) + out[0] + out[1])
+        bound, slack = add(bound, term), slack + abs(term) + 1e-5 * size
+    return max(bound[0] + bound[1] - 1e-15 * slack, 0.0)  # more than the round-off
+
+
+def _two_labels(now: Round, labels: Array, run: Run) -> None:
+    "Improve `labels` in place by one cut, and set the round's bound."
+    problem, height = now.problem, run.energy - now.offset
+    mover = Mover(problem, single_labels(problem.distance), run)
+    s, g, found = mover.state, mover.network, np.zeros_like(labels)
+    s.weights.clip(max=2 * height / float(problem.distance[0, 1] or 1), out=s.weights)
+    try:
+        mover.cut(found, 1)
+    finally:
+        found[s.row] = g.parent != FREE
+        if (energy := problem.energy(found)) <= run.energy:
+            labels[:] = found
+            run.note(energy)
+        now.bound = _rounded_up(now, _flow_bound(s, g), run.energy - now.offset)
+
+# %% ../../nbs/labeling/28_solve.ipynb #cdd23504
 def solve(
     problem: Problem,
     gap: float = 0.005,
@@ -65,23 +151,19 @@ def solve(
     """A labeling no worse than `init`, and a lower bound on every energy. `stopped` is
     "gap" if they are that near; else "converged", "time limit" or "interrupted"."""
     run, gap = Run("solve", time_limit), checked_gap(gap)
-    labels, ascent, exact = start(problem, init, 0, run), None, False
+    first = label_order(problem)[0] if _expansion_first(problem, run) else 0
+    labels = start(problem, init, first, run)
+    rounds = Presolve(problem, labels, run)
     with run:
-        if len(problem.distance) == 2:
-            expand(problem, labels, label_order(problem), run)
-            exact = not run.over()
-        elif not run.over():
-            ascent = Ascent(problem, labels, run)
-            _close(Search(problem, ascent, gap))
-    labels = ascent.labels() if ascent else labels
-    energy = problem.energy(labels)
-    if ascent:
-        bound, proved = ascent.proof(ascent.height, energy)
-    else:
-        bound = energy if exact else min(problem.floor, energy)
-        proved = 0.0 if exact else problem.gap(energy, bound)
+        for _ in rounds:
+            if len(problem.distance) == 2:
+                _two_labels(rounds.round, labels, run)
+            else:
+                _many_labels(rounds.round, labels, gap, run)
+    now, energy = rounds.round, problem.energy(labels)
+    bound, proved = now.energy(now.bound), relative_gap(now.height(labels), now.bound)
     why = "gap" if proved <= gap else run.stopped or "converged"
-    history = _history(run, energy, bound, ascent.floor if ascent else problem.floor)
+    history = _history(run, energy, bound, now.energy(0))
     return Result(labels.reshape(problem.shape), energy, bound, proved, history, why)
 
 

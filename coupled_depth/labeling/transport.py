@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..appendix.compiling import Array
+from ..appendix.limits import pieces
 from .cuts import inlined, lean
 from .problem import Problem, amounts
 
@@ -122,7 +123,8 @@ def pairwise_cost(problem: Problem, y: Array) -> float:
     site = _Site(label, left, came, plan, np.empty(h), np.empty(h), done)
     most = y.argmax(1)
     sure = np.where(y[np.arange(len(y)), most] == 1, most, -1)
-    _edge_costs(site, y, sure, problem.edges, problem.distance, costs)
+    for part in pieces(len(costs), h + (np.count_nonzero(y) / len(y)) ** 3):
+        _edge_costs(site, y, sure, problem.edges[part], problem.distance, costs[part])
     return float((costs * problem.weights).sum())
 
 # %% ../../nbs/labeling/13_transport.ipynb #890dc953

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from ..appendix.compiling import Array, kernel
+from ..appendix.limits import require_memory
 from .problem import Problem
 from .reduction import Factors, add_rows
-from .running import require_memory
 
 # %% ../../nbs/labeling/30_uai.ipynb #39cd27c0
 MAX_VARIABLES = 100_000_000
