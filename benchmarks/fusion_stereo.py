@@ -11,8 +11,9 @@ from record import record
 from skimage.data import stereo_motorcycle
 
 from coupled_depth import depth, fusion
-from coupled_depth.appendix import files
+from coupled_depth.appendix.depth_files import read_depth
 from coupled_depth.appendix.environment import data_folder
+from coupled_depth.appendix.photos import read_photo
 from coupled_depth.fusion.examples import wrong_share
 from coupled_depth.fusion.occlusions import from_background
 from coupled_depth.labeling.middlebury import SETTINGS
@@ -55,8 +56,8 @@ def read_pair(name):
         truth = np.where(stored > 0, stored / STORED_SCALE[name], np.nan)
         stems = "left", "right"
     else:
-        truth, stems = files.read_depth(folder / "disp0GT.pfm"), ("im0", "im1")
-    left, right = (files.read_photo(folder / f"{stem}.png") for stem in stems)
+        truth, stems = read_depth(folder / "disp0GT.pfm"), ("im0", "im1")
+    left, right = (read_photo(folder / f"{stem}.png") for stem in stems)
     return left, right, SETTINGS[name].labels - 1, truth
 
 

@@ -65,6 +65,7 @@ def files(rgb, metres, folder):
     rig, q = depth.read_rig(calib, rgb.shape), np.eye(4)
     for f, given, other in [
         (depth.read_photo, [photo], lambda: cv2.imread(photo)),
+        (depth.read_pair, [photo] * 2, lambda: [cv2.imread(photo) for _ in range(2)]),
         (depth.read_depth, [png, 1000], lambda: cv2.imread(png, -1) / np.float32(1000)),
         (
             depth.write_depth,

@@ -17,8 +17,8 @@ The longest delay, in seconds, between a time limit or Ctrl-C and the solver's r
 over stops after 0.1, 0.4, 1 and 2.5 seconds. The limit is 1 second. Costs and weights
 are random, and the distance is truncated linear. The star has a million leaves. In the
 dense graph, all pairs of 2,000 variables are neighbours. The 2,000 labels are on a grid
-of 50 by 50. The last row is the time to finish on the star with two labels, over that on
-a star of 100,000 leaves; its limit is 15.
+of 50 by 50. The last row is the time to finish on the star with two labels, over that
+on a star of 100,000 leaves; its limit is 15.
 """
 
 
@@ -42,7 +42,9 @@ def many_labels(h=2000):
 
 def fuse(problem, **options):
     shape, h = (4, len(problem.unary)), len(problem.distance)
-    return ml.fuse(problem, *np.random.default_rng(0).integers(h, size=shape), **options)
+    return ml.fuse(
+        problem, *np.random.default_rng(0).integers(h, size=shape), **options
+    )
 
 
 SOLVERS = {
@@ -96,5 +98,7 @@ if __name__ == "__main__":
         print(rows[-1], flush=True)
     small, large = star(10**5, 2), star(10**6, 2)
     ratios = {k: seconds(f, large) / seconds(f, small) for k, f in SOLVERS.items()}
-    rows.append({"problem": "ten times the star"} | {k: f"{r:.1f}" for k, r in ratios.items()})
+    rows.append(
+        {"problem": "ten times the star"} | {k: f"{r:.1f}" for k, r in ratios.items()}
+    )
     record("labeling_stopping", "Stopping on awkward problems", METHOD, rows)

@@ -2,6 +2,7 @@ import signal
 
 import pytest
 
+from coupled_depth.appendix.cli import main
 from coupled_depth.appendix.environment import data_folder
 
 
@@ -23,3 +24,16 @@ def own_cache(tmp_path_factory):
 def hear_ctrl_c():
     "A shell starts a background job with SIGINT ignored, and some tests send it."
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capsys):
+    "Runs a command line in `tmp_path`, and gives its status and its complaints."
+    monkeypatch.chdir(tmp_path)
+
+    def run(line):
+        with pytest.raises(SystemExit) as stop:
+            main(line.split())
+        return stop.value.code, capsys.readouterr().err
+
+    return run

@@ -14,7 +14,8 @@ from PIL import Image
 
 from coupled_depth import __version__, depth
 from coupled_depth.appendix.cli import COMMANDS, main
-from coupled_depth.appendix.files import atomic, read_depth
+from coupled_depth.appendix.depth_files import read_depth
+from coupled_depth.appendix.files import atomic
 from coupled_depth.appendix.plots import figure
 from coupled_depth.depth.synthetic import rooms
 from coupled_depth.labeling import solve
@@ -32,8 +33,8 @@ class StandIn:
         return np.full(rgb.shape[:2], {"refined": 2, "global": 70}[stage], np.float32)
 
     def save(self, path):
-        with atomic(path) as partial:
-            partial.write_text("model")
+        with atomic(path) as file:
+            file.write(b"model")
 
 
 @pytest.fixture

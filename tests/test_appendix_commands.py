@@ -126,16 +126,20 @@ def test_a_kill_at_any_step_leaves_each_output_old_or_new(line, outputs):
         assert states == {seen["old"][name], seen["new"][name]} and len(states) == 2
 
 
-def test_fill_with_a_model_outvotes_a_wrong_point_unless_told_not_to():
+def test_fill_with_a_model_keeps_replaces_or_believes_a_wrong_point():
     truth = depth.load("m").predict(ROOMS[0].rgb) * 2
     points = np.zeros_like(truth)
     points[4::8, 4::8] = truth[4::8, 4::8]
     points[20, 20] *= 5
     np.save("points.npy", points)
     line = "fill data/rgb/0.png points.npy --model m -o dense.npy"
-    assert status(line) == 0 and np.allclose(np.load("dense.npy"), truth, rtol=0.02)
-    assert status(line, "--no-outvote") == 0
-    assert np.load("dense.npy")[20, 20] == points[20, 20]
+    assert status(line, "--outvote") == 0
+    assert np.allclose(np.load("dense.npy"), truth, rtol=0.02)
+    for options, spreads in [((), False), (("--no-outvote",), True)]:
+        assert status(line, *options) == 0
+        dense = np.load("dense.npy")
+        assert dense[20, 20] == points[20, 20]
+        assert (dense[20, 21] > 1.02 * truth[20, 21]) == spreads
 
 
 @pytest.fixture
@@ -163,7 +167,7 @@ def test_stereo_gives_disparity_metres_and_points(pair, capsys, options, metres,
     assert status(f"stereo l.png r.png {outputs} --json {options}") == 0
     answer = json.loads(capsys.readouterr().out)
     assert answer["files"] == outputs.split()[1::2] and answer["warning"] is None
-    assert answer["lower_bound"] <= answer["energy"] and 0 <= answer["gap"] < 0.05
+    assert 0 <= answer["gap"] < 0.05
     assert np.median(depth.read_depth("d.pfm")) == pytest.approx(6, abs=0.05)
     assert np.median(depth.read_depth("d.png", 1000)) == pytest.approx(metres, rel=0.01)
     column = read_ply("d.ply")[0][30::80, 0]

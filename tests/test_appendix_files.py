@@ -3,8 +3,10 @@ import pytest
 import tifffile
 from PIL import Image
 
-from coupled_depth.appendix import files
-from coupled_depth.appendix.files import atomic, read_depth, read_photo, write_depth
+from coupled_depth.appendix.depth_files import measured
+from coupled_depth.appendix.files import atomic
+from coupled_depth.appendix.photos import is_foreign_picture, write_preview
+from coupled_depth.depth import read_depth, read_photo, write_depth
 from coupled_depth.depth.synthetic import rooms
 
 ROOM = rooms(1, (24, 32))[0]
@@ -57,8 +59,8 @@ def test_heic_is_refused_with_the_remedy(tmp_path):
 
 
 def test_transparency_shows_white(tmp_path):
-    Image.new("RGBA", (2, 2), (9, 9, 9, 0)).save(tmp_path / "a.png")
-    assert (read_photo(tmp_path / "a.png") == 255).all()
+    Image.fromarray(np.uint8([[(9, 9, 9, 0), (9, 9, 9, 255)]])).save(tmp_path / "a.png")
+    assert read_photo(tmp_path / "a.png").tolist() == [[[255] * 3, [9] * 3]]
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.tif", "a.webp", "a.avif"])
@@ -193,7 +195,7 @@ def test_an_altered_pfm_file_is_read_as_it_stands_or_refused(tmp_path, seed):
         _, cols, rows, order = header.split()
         stored = np.frombuffer(pixels, "<f4" if float(order) < 0 else ">f4")
         stored = stored.reshape(int(rows), int(cols))[::-1]
-        expected = np.where(files.measured(stored), stored, np.nan)
+        expected = np.where(measured(stored), stored, np.nan)
         assert np.array_equal(metres, expected, equal_nan=True)
         accepted += 1
     assert 20 < accepted < 380
@@ -207,8 +209,8 @@ def test_a_pfm_header_with_windows_line_ends_is_never_misread(tmp_path):
 
 def test_an_interrupted_write_leaves_the_old_file(tmp_path):
     (tmp_path / "a").write_text("old")
-    with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "a") as partial:
-        partial.write_text("new")
+    with pytest.raises(KeyboardInterrupt), atomic(tmp_path / "a") as file:
+        file.write(b"new")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
@@ -223,5 +225,5 @@ def test_a_write_makes_its_folders_and_has_the_usual_permissions(tmp_path):
 @pytest.mark.parametrize("shape", [(1, 1), (300, 20), (30, 3000)])
 def test_a_preview_of_any_shape_is_a_signed_picture(tmp_path, shape):
     path = tmp_path / "a.png"
-    files.write_preview(path, np.zeros((*shape, 3), np.uint8), np.ones(shape))
-    assert read_photo(path).std() > 0 and not files.is_foreign_picture(path)
+    write_preview(path, np.zeros((*shape, 3), np.uint8), np.ones(shape))
+    assert read_photo(path).std() > 0 and not is_foreign_picture(path)

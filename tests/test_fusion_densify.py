@@ -3,6 +3,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from coupled_depth import depth, fusion
 from coupled_depth.fusion.measurements import consensus
@@ -58,7 +59,9 @@ def test_wrong_measurements_are_outvoted_unless_all_are_trusted(count):
     wrong = pixels[: count // 10]
     off = np.random.default_rng(1).uniform(2, 9, len(wrong))
     sparse.flat[wrong] *= off ** np.resize([1, -1], len(wrong))
-    dense = fusion.densify(RGB, sparse, MODEL)
+    dense = fusion.densify(RGB, sparse, MODEL, outvote=True)
+    kept = fusion.densify(RGB, sparse, MODEL)
+    assert np.array_equal(kept, np.where(sparse > 0, sparse, dense))
     assert np.mean(np.abs(dense / TRUTH - 1).flat[wrong] < 0.1) > 0.99
     assert (dense == sparse).flat[pixels[count // 10 :]].all()
     believed = fusion.densify(RGB, sparse, MODEL, outvote=False)
@@ -173,3 +176,40 @@ def test_the_shipped_model_beats_each_part_alone_on_nyu(data):
         )
     ours, *alone = np.mean(errors, 0)
     assert ours < 0.9 * min(alone)
+
+
+@pytest.mark.parametrize("count", [1, 2])
+def test_true_points_on_a_near_pole_come_back_and_do_not_spread(count):
+    sparse, pixels = sample(200)
+    clean = sparse.copy()
+    clean.flat[pixels[:count]], sparse.flat[pixels[:count]] = 0, 0.4
+    dense = fusion.densify(RGB, sparse, MODEL)
+    assert np.array_equal(dense.flat[pixels], sparse.flat[pixels])
+    others = sparse == 0
+    np.testing.assert_allclose(
+        dense[others], fusion.densify(RGB, clean, MODEL)[others], 1e-4
+    )
+    _, doubted = fusion.densify(RGB, sparse, MODEL, return_doubted=True)
+    assert np.array_equal(doubted, sparse != clean)
+
+
+@pytest.mark.parametrize("count", [200, 15_000])
+@pytest.mark.parametrize(("far", "rows"), [(65.5, 20), (1e10, 20), (1e10, 70)])
+def test_measured_sky_does_not_spread(count, far, rows):
+    sparse, _ = sample(count)
+    sparse[:rows] = far * (sparse[:rows] > 0)
+    dense = fusion.densify(RGB, sparse, MODEL)
+    assert dense[sparse == 0].max() < 10 and rmse(dense[rows:], TRUTH[rows:]) < 0.1
+
+
+def test_the_command_keeps_a_doubted_point_and_shows_it(command, monkeypatch):
+    monkeypatch.setitem(vars(depth), "load", lambda *_, **__: MODEL)
+    sparse, pixels = sample(200)
+    sparse.flat[pixels[0]] = 0.25
+    Image.fromarray(RGB).save("a.png")
+    np.save("a.npy", sparse)
+    status, said = command("fill a.png a.npy --prior -o b.npy")
+    assert status == 0 and "1 doubted" in said and np.load("b.npy").min() == 0.25
+    assert command("fill a.png a.npy --prior --outvote --doubted -o b.npy")[0] == 0
+    assert np.flatnonzero(depth.read_photo("b.doubted.png")[..., 0]) == pixels[0]
+    assert np.load("b.npy").flat[pixels[0]] == pytest.approx(TRUTH.flat[pixels[0]], 0.1)

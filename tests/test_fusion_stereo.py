@@ -149,7 +149,7 @@ def test_a_model_of_any_scale_repairs_what_one_camera_misses():
     )
     assert wrong_share(alone.disparity[225:], PAIR.truth[225:]) > 0.5
     assert wrong_share(guided.disparity[225:], PAIR.truth[225:]) < 0.1
-    assert guided.labeling.lower_bound <= guided.labeling.energy
+    assert 0 < guided.labeling.gap <= 0.15
 
 
 def test_a_useless_model_does_little_harm(found):
@@ -280,3 +280,13 @@ assert round(np.median(fusion.stereo(left, np.roll(left, -3, 1), 8).disparity)) 
 assert not {"torch", "matplotlib"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_swapped_pair_still_gives_the_disparity_of_its_first_photo():
+    left = np.random.default_rng(0).integers(256, size=(90, 130), dtype=np.uint8)
+    right = np.roll(left, -3, axis=1)
+    right[20:60, 40:80] = left[20:60, 49:89]
+    with pytest.warns(UserWarning, match="swapped"):
+        disparity = fusion.stereo(right, left, 12).disparity
+    assert np.median(disparity[24:56, 44:76]) == pytest.approx(9, abs=0.2)
+    assert np.median(disparity[65:]) == pytest.approx(3, abs=0.2)

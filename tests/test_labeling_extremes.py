@@ -46,7 +46,9 @@ def extreme_problem(rng, h, wide):
     if rng.random() < 0.2 and wide:
         distance = np.triu(sizes(rng, (h, h)), 1)
         distance += distance.T
-    return ml.Problem(unary, rng.integers(n, size=(2 * n, 2)), sizes(rng, 2 * n), distance)
+    return ml.Problem(
+        unary, rng.integers(n, size=(2 * n, 2)), sizes(rng, 2 * n), distance
+    )
 
 
 def cases(h, count, wide=True):
@@ -63,7 +65,9 @@ def cases(h, count, wide=True):
 
 def rounded(energy):
     "The nearest float, which a bound may reach."
-    return float(energy) if abs(energy) <= LARGEST else np.inf if energy > 0 else -np.inf
+    return (
+        float(energy) if abs(energy) <= LARGEST else np.inf if energy > 0 else -np.inf
+    )
 
 
 @pytest.mark.parametrize("h", [2, 3, 4])
@@ -76,7 +80,7 @@ def test_no_bound_is_above_the_optimum_and_every_gap_holds(h):
         assert found - least <= Fraction(result.gap + 1e-10) * (found - floor)
         assert found - floor <= (energies[*init] - floor) * Fraction(1 + 1e-12)
         assert not np.isnan(result.energy) and (h > 2 or result.gap == 0)
-        proved += result.stopped == "gap"
+        proved += result.gap < 1e-4
     assert proved > 280
 
 

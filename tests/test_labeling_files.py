@@ -398,3 +398,33 @@ def test_public_models_solve_to_their_known_optima(data, name):
 def test_public_models_that_are_not_metric_labeling(data, name, cause):
     with pytest.raises(ValueError, match=rf"{name}: factor \d+ .* {cause}"):
         ml.read_problem(data / "models" / name)
+
+
+EVIDENCE_MODEL = "MARKOV 2 2 2 2 1 0 2 0 1 2 0.9 0.1 4 2 1 1 2\n"
+
+
+@pytest.mark.parametrize("evidence", ["1 0 1", "1\n1 0 1\n", "\ufeff2 1 1\r\n0 1\r\n"])
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [("m.uai", "m.uai.evid"), ("m.uai", "m.evid"), ("m.uai.xz", "m.uai.evid")],
+)
+def test_evidence_beside_a_model_is_applied(tmp_path, model, name, evidence):
+    (tmp_path / "plain.uai").write_text(EVIDENCE_MODEL)
+    ml.write_problem(tmp_path / model, ml.read_problem(tmp_path / "plain.uai"))
+    for nothing in ["0\n", "1\n0\n", ""]:
+        (tmp_path / name).write_text(nothing)
+        assert ml.solve(ml.read_problem(tmp_path / model)).labels.tolist() == [0, 0]
+    (tmp_path / name).write_text(evidence, encoding="utf-8")
+    result = ml.solve(ml.read_problem(tmp_path / model))
+    assert result.labels.tolist() == [1, 1]
+    assert result.energy == pytest.approx(-np.log(0.2))
+
+
+@pytest.mark.parametrize(
+    "evidence", ["2 0 1", "1 2 0", "1 0 2", "1 0 x", "2 0 0 0 1", "2\n1 0 1\n1 0 0"]
+)
+def test_evidence_that_does_not_fit_is_refused(tmp_path, evidence):
+    (tmp_path / "m.uai").write_text(EVIDENCE_MODEL)
+    (tmp_path / "m.uai.evid").write_text(evidence)
+    with pytest.raises(ValueError, match=r"m\.uai\.evid"):
+        ml.read_problem(tmp_path / "m.uai")

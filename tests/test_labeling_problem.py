@@ -158,3 +158,18 @@ def test_repr_counts_in_the_singular_and_the_plural():
     assert repr(one_edge) == "Problem(2 variables, 1 edge, 3 labels)"
     alone = ml.Problem(np.zeros((1, 1)), [], 1, [[0]])
     assert repr(alone) == "Problem(1 variable, 0 edges, 1 label)"
+
+
+def test_a_volume_needs_its_channel_axis():
+    volume = np.zeros((6, 7, 80), np.uint8)
+    volume[..., 40:] = 200
+    with pytest.raises(ValueError, match="channel_axis"):
+        ml.contrast_weights(volume, 1)
+    with pytest.raises(ValueError, match="channel_axis"):
+        ml.matching_costs(volume[:3], volume[:3], 2)  # channels first
+    weights = ml.contrast_weights(volume, 1, channel_axis=None)
+    assert [w.shape for w in weights] == [(5, 7, 80), (6, 6, 80), (6, 7, 79)]
+    assert np.array_equal(np.unique(np.nonzero(weights[2] == 1)[2]), [39])
+    rgb = np.random.default_rng(0).integers(20, size=(5, 6, 3), dtype=np.uint8)
+    first = ml.contrast_weights(np.moveaxis(rgb, -1, 0), 1, channel_axis=0)
+    assert all(map(np.array_equal, first, ml.contrast_weights(rgb, 1)))

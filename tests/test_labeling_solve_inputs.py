@@ -18,7 +18,8 @@ def move():
 
     def solve(problem, **options):
         result = ml.solve(problem, gap=1e-6, **options)
-        assert -np.inf < result.lower_bound <= result.energy and 0 <= result.gap <= 1
+        other = ml.hierarchical_move(problem).energy
+        assert -np.inf < result.lower_bound <= other and 0 <= result.gap <= 1
         return result
 
     return solve

@@ -11,6 +11,7 @@ from PIL import Image
 from skimage.data import stereo_motorcycle
 
 from coupled_depth import depth
+from coupled_depth import labeling as ml
 from coupled_depth.appendix.cli import main
 
 README = (Path(__file__).parent.parent / "README.md").read_text(encoding="utf-8")
@@ -40,5 +41,16 @@ def test_python():
     for block in re.findall(r"```python\n(.*?)```", README, re.DOTALL):
         exec(block, names)
     assert names["metres"].shape == (125, 186)
-    assert names["result"].lower_bound <= names["result"].energy
+    other = ml.expansion(names["problem"], init=names["result"].labels)
+    assert names["result"].lower_bound <= other.energy
     assert names["result"].gap <= 0.005
+
+
+def test_a_portrait_photo_is_predicted_upright():
+    upright, exif = depth.read_photo("photo.jpg")[:, :90], Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.rot90(upright)).save("photo.jpg", exif=exif, quality=95)
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", README, re.DOTALL)[1], names)
+    expected = names["model"].predict(upright)
+    assert np.abs(names["metres"] / expected - 1).mean() < 0.05

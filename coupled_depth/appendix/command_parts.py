@@ -16,8 +16,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from . import files
 from .compiling import Array
+from .depth_files import DEPTH_SUFFIXES, check_scale, write_depth
+from .photos import is_foreign_picture
+from .pictures import MAX_PIXELS
 
 # %% ../../nbs/appendix/07_command_parts.ipynb #0653d158
 def complain(message: object) -> None:
@@ -61,7 +63,7 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path | None]) -> Non
 
 def spare_pictures(outputs: Iterable[Path]) -> None:
     for path in outputs:
-        if files.is_foreign_picture(path):
+        if is_foreign_picture(path):
             raise ValueError(
                 f"{path} is a picture that coupled-depth did not write:"
                 " move it, or choose another output"
@@ -158,26 +160,51 @@ class MapWriter:
 
     scale: float
     intrinsics: str | None
-    most_points: float = files.MAX_PIXELS
+    most_points: float = MAX_PIXELS
 
     def __post_init__(self) -> None:
-        files.check_scale(self.scale)
+        check_scale(self.scale)
         if self.intrinsics is not None:
-            self.camera(Path(), (1, 1))  # to refuse bad numbers before the work
+            self._numbers()  # to refuse bad ones before the work
 
-    def camera(self, photo: Path, shape: tuple[int, ...]) -> Any:
-        from coupled_depth.depth.cameras import Camera, photo_camera
+    def _numbers(self) -> list[float]:
+        from coupled_depth.depth.cameras import Camera
 
-        if self.intrinsics is None:
-            return photo_camera(photo, shape)
         try:
-            focal, *rest = map(float, self.intrinsics.replace(",", " ").split())
-            return Camera(focal, *rest) if rest else Camera.centred(focal, shape)
+            numbers = [*map(float, (self.intrinsics or "").replace(",", " ").split())]
+            Camera(*numbers * (4 if len(numbers) == 1 else 1))
         except (ValueError, TypeError):
             raise ValueError(
                 "--intrinsics must be FX,FY,CX,CY like 525,525,319.5,239.5, or one"
                 f" focal length, not {self.intrinsics!r}"
             ) from None
+        return numbers
+
+    def check(self, photo: Path, shape: tuple[int, ...]) -> None:
+        "Refuse given intrinsics that cannot be this photo's."
+        if self.intrinsics is not None:
+            self.camera(photo, shape)
+
+    def camera(self, photo: Path, shape: tuple[int, ...]) -> Any:
+        from coupled_depth.depth.cameras import Camera, check_focal, photo_camera
+
+        if self.intrinsics is None:
+            return photo_camera(photo, shape)
+        focal, *rest = self._numbers()
+        try:
+            check_focal(max([focal, *rest[:1]]), shape)
+        except ValueError as error:
+            raise ValueError(f"--intrinsics for {photo}: {error}") from None
+        camera = Camera(focal, *rest) if rest else Camera.centred(focal, shape)
+        off_centre = math.hypot(camera.cy - shape[0] / 2, camera.cx - shape[1] / 2)
+        if_turned = math.hypot(camera.cx - shape[0] / 2, camera.cy - shape[1] / 2)
+        if off_centre > 3 * if_turned + max(shape[:2]) / 20:
+            raise ValueError(
+                f"--intrinsics put the axis at {camera.cx:g},{camera.cy:g}, but"
+                f" {photo} is {shape[1]}x{shape[0]} when upright (see its EXIF"
+                " orientation): give them for the upright photo"
+            )
+        return camera
 
     def write(self, path: Path, photo: Path, rgb: Array, metres: Array) -> None:
         from coupled_depth.depth.cameras import write_cloud
@@ -186,7 +213,7 @@ class MapWriter:
             step = math.ceil(math.sqrt(metres.size / self.most_points))
             write_cloud(path, rgb, metres, self.camera(photo, rgb.shape), step)
         else:
-            files.write_depth(path, metres, self.scale)
+            write_depth(path, metres, self.scale)
 
 
-MAP_SUFFIXES = (*files.DEPTH_SUFFIXES, ".ply")
+MAP_SUFFIXES = (*DEPTH_SUFFIXES, ".ply")

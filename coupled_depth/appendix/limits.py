@@ -82,5 +82,5 @@ def free_memory() -> float:
 def require_memory(size: float, what: str, instead: str) -> None:
     "Refuse `what` if its `size` in bytes is more than is free, and advise `instead`."
     if size > 2**26 and size > (free := free_memory()):
-        need = f"needs about {size / 1e9:,.2f} GB of memory"
-        raise MemoryError(f"{what} {need}, and {free / 1e9:.2f} GB is free: {instead}")
+        need = f"needs about {size / 1e9:,.1f} GB of memory"
+        raise MemoryError(f"{what} {need}, and {free / 1e9:.1f} GB is free: {instead}")

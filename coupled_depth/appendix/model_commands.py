@@ -35,6 +35,12 @@ from coupled_depth.appendix.command_parts import (
     spare_pictures,
 )
 from .environment import progress
+from coupled_depth.appendix.photos import (
+    PHOTO_SUFFIXES,
+    read_photo,
+    write_figure,
+    write_preview,
+)
 
 # %% ../../nbs/appendix/08_model_commands.ipynb #f5d93029
 def _predictor(model: Path | None, backbone: str | None, global_only: bool) -> Any:
@@ -54,7 +60,7 @@ def _photos(given: Iterable[Path]) -> list[Path]:
     for path in given:
         found = [path]
         if path.is_dir():
-            inside = files.files_in(path, files.PHOTO_SUFFIXES)
+            inside = files.files_in(path, PHOTO_SUFFIXES)
             found = [p for p in inside if not p.name.endswith(_PREVIEW)]
         if not found:
             raise ValueError(
@@ -112,19 +118,26 @@ def predict(
     _predict_all(jobs, writer, lambda: _predictor(model, backbone, global_only))
 
 # %% ../../nbs/appendix/08_model_commands.ipynb #2cee15eb
+def _read_for(photo: Path, writer: MapWriter) -> Any:
+    "A photo, if the writer's intrinsics can be its own."
+    rgb = read_photo(photo)
+    writer.check(photo, rgb.shape)
+    return rgb
+
+
 def _predict_all(
     jobs: dict[Path, list[Path]], writer: MapWriter, load: Callable[[], Any]
 ) -> None:
     batch, predictor = Batch(), functools.cache(load)
     for photo, paths in progress(jobs.items(), "predicting"):
-        rgb = batch.attempt(files.read_photo, photo)
+        rgb = batch.attempt(_read_for, photo, writer)
         if rgb is None:
             continue
         metres = predictor().predict(rgb)
         for path in paths:
             with batch:
                 if path.name == photo.stem + _PREVIEW:
-                    files.write_preview(path, rgb, metres)
+                    write_preview(path, rgb, metres)
                 else:
                     writer.write(path, photo, rgb, metres)
                 say(path)
@@ -191,7 +204,7 @@ def train(
     model.save(out)
     print(out)
     if model.report is not None:
-        files.write_figure(picture, model.report.figure())
+        write_figure(picture, model.report.figure())
         print(picture)
 
 # %% ../../nbs/appendix/08_model_commands.ipynb #7589d6aa

@@ -2,13 +2,15 @@
 
 # %% auto #0
 __all__ = ['Frame', 'Frames', 'Model', 'Settings', 'colorize', 'evaluate', 'fill', 'fit', 'load', 'mean_map', 'read_frames',
-           'rooms', 'Camera', 'Rig', 'fetch_nyu', 'read_depth', 'read_photo', 'read_rig', 'write_cloud', 'write_depth']
+           'rooms', 'Camera', 'Rig', 'fetch_nyu', 'read_depth', 'read_pair', 'read_photo', 'read_rig', 'write_cloud',
+           'write_depth']
 
 # %% ../../nbs/depth/00_overview.ipynb #6d8c85a6
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from ..appendix.files import read_depth, read_photo, write_depth
+from ..appendix.depth_files import read_depth, write_depth
+from ..appendix.photos import read_pair, read_photo
 from .cameras import Camera, Rig, read_rig, write_cloud
 from .colorization import colorize, fill
 from .data_sets import fetch_nyu, read_frames
@@ -24,8 +26,8 @@ if TYPE_CHECKING:
 _all_ = [
     "Frame", "Frames", "Model", "Settings", "colorize", "evaluate", "fill", "fit",
     "load", "mean_map", "read_frames", "rooms",
-    "Camera", "Rig", "fetch_nyu", "read_depth", "read_photo", "read_rig", "write_cloud",
-    "write_depth",
+    "Camera", "Rig", "fetch_nyu", "read_depth", "read_pair", "read_photo", "read_rig",
+    "write_cloud", "write_depth",
 ]  # fmt: skip
 _ON_FIRST_USE = {
     "Model": "model",

@@ -5,6 +5,8 @@ __all__ = ['EXACT_PIXELS', 'MARGIN', 'affinities', 'transitions', 'colorize', 'f
 
 # %% ../../nbs/depth/08_colorization.ipynb #9f2134f8
 import math
+from functools import partial
+from typing import Any
 
 import numpy as np
 import scipy  # which loads its parts on first use
@@ -12,7 +14,9 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..appendix.compiling import Array, kernel
+from ..appendix.depth_files import SKY
 from .elimination import NEIGHBOURS, expected_values
+from .far_values import far_values, spikes, spread_apart
 from coupled_depth.depth.maps import (
     as_depth,
     as_photo,
@@ -98,17 +102,40 @@ def colorize(rgb: ArrayLike, metres: ArrayLike, penalty: float = 0.001) -> Array
     if not 1e-9 <= penalty <= 1e9:
         raise ValueError(f"penalty must be between 1e-9 and 1e9, not {penalty}")
     photo = as_photo(rgb)
-    return _solve(photo, match_photo(as_depth(metres), photo), penalty)
+    depth = match_photo(as_depth(metres), photo)
+    spread = partial(_solve, photo, penalty=penalty)
+    return spread_apart(spread, photo, depth, far_values(depth, SKY))
 
 # %% ../../nbs/depth/08_colorization.ipynb #688761b1
 MARGIN = 12
 
 
-def fill(rgb: ArrayLike, metres: ArrayLike) -> Array:
-    "Depth at the photo's size, with holes filled and measured pixels unchanged."
+def fill(rgb: ArrayLike, metres: ArrayLike, *, return_doubted: bool = False) -> Any:
+    """Fill the holes in a depth map, following the photo's edges.
+
+    Parameters
+    ----------
+    rgb : array of uint8, shape (rows, cols, 3)
+        The photo.
+    metres : array of float
+        Depth of the photo's aspect. Holes are 0, NaN or inf.
+    return_doubted : bool
+        Whether to return too the mask of sky and spikes, which do not spread.
+
+    Returns
+    -------
+    metres : ndarray, shape (rows, cols)
+        Depth with no holes, in which every measured pixel is unchanged.
+    doubted : ndarray of bool, shape (rows, cols)
+        Only if `return_doubted` is set.
+    """
     photo, given = as_photo(rgb), np.asarray(metres)
-    depth = match_photo(as_depth(metres), photo)
-    known = measured(depth)
-    filled = depth if known.all() else _solve(photo, depth, 1.0, MARGIN)
+    filled = depth = match_photo(as_depth(metres), photo)
+    known, far = measured(depth), far_values(depth)
+    stray = spikes(depth) & ~far
+    if not known.all():
+        spread = partial(_solve, photo, penalty=1.0, margin=MARGIN)
+        filled = spread_apart(spread, photo, np.where(stray, np.nan, depth), far)
     # Taken from the caller's array, so that float64 measurements keep every digit.
-    return np.where(known, given if given.shape == depth.shape else depth, filled)
+    filled = np.where(known, given if given.shape == depth.shape else depth, filled)
+    return (filled, far | stray) if return_doubted else filled

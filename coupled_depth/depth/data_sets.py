@@ -17,6 +17,8 @@ import numpy as np
 
 from ..appendix import files
 from ..appendix.compiling import Array
+from ..appendix.photos import read_photo
+from ..appendix.pictures import MAX_PIXELS, check_size
 from .cameras import calibration_numbers, project
 from .folders import folder_sources, some
 from .frames import Frames, Source
@@ -72,7 +74,7 @@ def _nyu_sources(path: Path, split: object) -> Iterator[Source]:
         images, depths = file["images"].shape, file["depths"].shape
         if images != (*depths[:1], 3, *depths[1:]) or file["scenes"].size != depths[0]:
             raise ValueError("its images, depths and scenes do not match")
-        files.check_size(depths[1:], "each frame")
+        check_size(depths[1:], "each frame")
         names = (file[reference][()] for reference in file["scenes"][()].ravel())
         scenes = [name.astype("<u2").tobytes().decode("utf-16-le") for name in names]
     chosen = list(range(len(scenes)))
@@ -124,13 +126,13 @@ def _kitti_camera(day: Path, camera: str) -> tuple[Array, tuple[int, int]]:
     pose = np.eye(4)
     pose[:3] = rig("R_rect_00", 3, 3) @ np.c_[laser("R", 3, 3), laser("T", 3)]
     cols, rows = map(int, rig(f"S_rect_0{camera}", 2))
-    files.check_size((max(rows, 0), max(cols, 0)), f"S_rect_0{camera} in {day}")
+    check_size((max(rows, 0), max(cols, 0)), f"S_rect_0{camera} in {day}")
     return rig(f"P_rect_0{camera}", 3, 4) @ pose, (rows, cols)
 
 
 def _kitti_depth(scan: Path, matrix: Array, shape: tuple[int, int]) -> Array:
     size = scan.stat().st_size
-    if size % 16 or not 0 < size <= 16 * files.MAX_PIXELS:
+    if size % 16 or not 0 < size <= 16 * MAX_PIXELS:
         raise ValueError(f"{scan} is not a scan of 16 bytes a point: copy it again")
     return project(np.fromfile(scan, "<f4").reshape(-1, 4)[:, :3], matrix, shape)
 
@@ -161,7 +163,7 @@ def _kitti_sources(root: Path, split: Path) -> list[Source]:
             continue
         name = f"{drive}_image_0{camera}_{frame}"
         depth = partial(_kitti_depth, scan, *cameras(root / day, camera))
-        sources[name] = Source(name, drive, partial(files.read_photo, photo), depth)
+        sources[name] = Source(name, drive, partial(read_photo, photo), depth)
     if missing:
         raise FileNotFoundError(
             f"{split} lists files that are not in {root}:"
@@ -192,7 +194,7 @@ def read_frames(
                 f"{folder} holds paired files, with no split: leave it out"
             )
         chosen = choose_protocol(protocol, max_depth)
-        return Frames(folder_sources(root, scale), chosen)
+        return Frames(folder_sources(root, scale, chosen.max_depth), chosen)
     mat = root if root.suffix.lower() == ".mat" else root / NYU_FILE
     if not mat.is_file() and not any(root.glob("????_??_??/*_drive_*_sync")):
         raise FileNotFoundError(

@@ -5,6 +5,7 @@ __all__ = ['PATCH', 'grid_shape', 'resize_photo', 'resize_maps', 'device', 'exac
            'hypercolumns']
 
 # %% ../../nbs/depth/04_features.ipynb #d22bf206
+import contextlib
 import functools
 import hashlib
 from collections.abc import Sequence
@@ -17,6 +18,7 @@ from PIL import Image
 from torch.nn import functional
 
 from ..appendix.compiling import Array
+from ..appendix.torch_threads import one_thread_at_a_time, share_cores
 
 # %% ../../nbs/depth/04_features.ipynb #396559d8
 PATCH = 14
@@ -64,23 +66,43 @@ def network_precision() -> torch.dtype:
     return torch.bfloat16 if native else torch.float32
 
 # %% ../../nbs/depth/04_features.ipynb #59b74913
-@functools.cache
-def _network(name: str, where: torch.device, dtype: torch.dtype) -> tuple[Any, str]:
-    "The frozen network, and a digest of its weights."
+_REVISIONS = {
+    "facebook/dinov2-small": "ed25f3a31f01632728cabb09d1542f84ab7b0056",
+    "facebook/dinov2-base": "f9e44c814b77203eaa57a6bdbbd535f21ede1415",
+}
+
+
+def _pretrained(name: str) -> Any:
+    "The network from a folder or the hub's cache; failing that, from the hub."
     import transformers  # takes seconds, so only once it is needed
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    safely: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
+    options = {"revision": _REVISIONS.get(name), "dtype": torch.float32} | safely
+    load = functools.partial(transformers.AutoModel.from_pretrained, name, **options)
     try:
-        network = transformers.AutoModel.from_pretrained(
-            name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
-        )
-    except (OSError, ValueError) as error:
+        with contextlib.suppress(OSError):
+            return load(local_files_only=True)
+        return load()
+    except Exception as error:  # each layer of the download has its own kinds
+        root: BaseException = error
+        while root.__cause__:
+            root = root.__cause__
+        causes = dict.fromkeys(str(e).strip().partition("\n")[0] for e in (error, root))
         raise OSError(
-            f"cannot load the backbone {name}: download its config.json and "
-            "model.safetensors from the Hugging Face hub into a folder, and name that "
-            "folder with --backbone (backbone= in Python)"
+            f"cannot load the backbone {name} ({'; '.join(causes)}): download its"
+            " config.json and model.safetensors from the Hugging Face hub into a"
+            " folder, and name that folder with --backbone (backbone= in Python)"
         ) from error
+
+
+@one_thread_at_a_time
+@functools.cache
+def _network(name: str, where: torch.device, dtype: torch.dtype) -> tuple[Any, str]:
+    "The frozen network, and a digest of its weights."
+    network = _pretrained(name)
+    share_cores()
     # Each tensor's first 256 values, sorted so that a loader may reorder the tensors.
     heads = (p.detach().flatten()[:256].numpy().tobytes() for p in network.parameters())
     digest = hashlib.sha256(b"".join(sorted(heads))).hexdigest()[:16]

@@ -13,8 +13,16 @@ from functools import partial
 from pathlib import Path
 
 from ..appendix import files
+from coupled_depth.appendix.depth_files import (
+    DEPTH_SUFFIXES,
+    SKY,
+    depth_size,
+    read_depth_of,
+)
 from ..appendix.environment import progress
-from .frames import Source, runs
+from ..appendix.photos import PHOTO_SUFFIXES, read_photo
+from ..appendix.pictures import opened
+from .frames import Source, one_spelling, runs, scene_key
 from .maps import other_aspect, same_aspect
 
 # %% ../../nbs/depth/17_folders.ipynb #4d712789
@@ -44,8 +52,8 @@ def _by_stem(folder: Path, suffixes: Sequence[str]) -> dict[str, Path]:
 
 def paired_files(rgb: Path, depth: Path) -> dict[str, tuple[Path, Path]]:
     "The photo and depth file of each name in two folders, with 2 before 10."
-    photos = _by_stem(rgb, files.PHOTO_SUFFIXES)
-    maps = _by_stem(depth, files.DEPTH_SUFFIXES)
+    photos = _by_stem(rgb, PHOTO_SUFFIXES)
+    maps = _by_stem(depth, DEPTH_SUFFIXES)
     if alone := sorted(photos.keys() ^ maps.keys()):
         raise ValueError(
             f"unpaired files: {some((photos | maps)[name] for name in alone)}:"
@@ -57,11 +65,11 @@ def paired_files(rgb: Path, depth: Path) -> dict[str, tuple[Path, Path]]:
 # %% ../../nbs/depth/17_folders.ipynb #cb40e270
 def _check_headers(pairs: Iterable[tuple[Path, Path]], scale: float | None) -> None:
     "Refuse, before any work, every pair whose headers show a fault."
-    files.check_scale(scale)
     faults = {}
     for photo, depth in progress(pairs, "checking files"):
         try:
-            a, b = files.depth_size(depth, scale), files.photo_size(photo)
+            with opened(photo) as picture:
+                a, b = depth_size(depth, scale), picture.shape
             if not same_aspect(sorted(a), sorted(b)):  # either may lie on its side
                 raise ValueError(other_aspect(depth, a, b))
         except (ValueError, OSError) as error:
@@ -97,9 +105,11 @@ def _read_scenes(path: Path, names: Sequence[str]) -> list[str]:
     wanted, listed = set(map(_key, names)), dict[str, str]()
     for name, scene in _frames_and_scenes(path):
         stem, dot, suffix = name.rpartition(".")
-        if dot + suffix.lower() in files.PHOTO_SUFFIXES + files.DEPTH_SUFFIXES:
+        if dot + suffix.lower() in PHOTO_SUFFIXES + DEPTH_SUFFIXES:
             name = stem
-        if scene and _key(name) in wanted and listed.setdefault(name, scene) != scene:
+        if not (scene and _key(name) in wanted):
+            continue
+        if scene_key(listed.setdefault(name, scene)) != scene_key(scene):
             raise ValueError(f"{path} gives frame {name} two scenes: keep one")
     loose = {_key(name): scene for name, scene in listed.items()}
     if absent := [name for name in names if _key(name) not in loose]:
@@ -107,18 +117,21 @@ def _read_scenes(path: Path, names: Sequence[str]) -> list[str]:
             f"{path} gives no scene for {some(absent)}: write a line `frame,scene` for"
             " each, in UTF-8"
         )
-    return [listed.get(name, loose[_key(name)]) for name in names]
+    return one_spelling(listed.get(name, loose[_key(name)]) for name in names)
 
 # %% ../../nbs/depth/17_folders.ipynb #7b7642ee
-def folder_sources(root: Path, scale: float | None) -> tuple[Source, ...]:
+def folder_sources(
+    root: Path, scale: float | None, max_depth: float = SKY
+) -> tuple[Source, ...]:
     "The frames of a folder that holds rgb/, depth/ and perhaps scenes.csv."
     pairs = paired_files(root / "rgb", root / "depth")
     _check_headers(pairs.values(), scale)
-    table = root / "scenes.csv"
-    scenes = _read_scenes(table, list(pairs)) if table.exists() else runs(len(pairs))
-    sources = []
+    tables = (path for path in root.iterdir() if path.name.lower() == "scenes.csv")
+    table, sources = max(tables, default=None), []
+    scenes = _read_scenes(table, list(pairs)) if table else runs(len(pairs))
     for (name, (photo, depth)), scene in zip(pairs.items(), scenes):
-        get_photo = partial(files.read_photo, photo)
-        get_depth = partial(files.read_depth, depth, scale)
+        get_photo = partial(read_photo, photo)
+        get_depth = partial(read_depth_of, photo, depth, scale, max(max_depth, SKY))
         sources.append(Source(name, scene, get_photo, get_depth))
+    sources[0].depth()  # so that a wrong unit is refused at once
     return tuple(sources)

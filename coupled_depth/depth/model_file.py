@@ -40,8 +40,8 @@ def write_model(
         "about": description,
         "sha256": _checksum(description, stored),
     }
-    with atomic(path) as temporary:
-        temporary.write_bytes(safetensors.torch.save(stored, header))
+    with atomic(path) as file:
+        file.write(safetensors.torch.save(stored, header))
 
 # %% ../../nbs/depth/13_model_file.ipynb #3c563bed
 def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, Tensor]]:

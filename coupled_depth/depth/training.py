@@ -18,9 +18,10 @@ import numpy as np
 
 from ..appendix.compiling import Array
 from ..appendix.environment import progress
+from ..appendix.files import atomic
 from ..appendix.tasks import run_all
 from .band_refiner import BandRefiner, fit_bands
-from .cache import Stored, cache_folder, cached
+from .cache import Stored, cache_folder, cached, using_cache
 from .conv_refiner import ConvRefiner, fit_conv
 from coupled_depth.depth.evaluation import (
     Scores,
@@ -123,7 +124,8 @@ def _estimate_fold(
         coarse = model(np.load(example.descriptors)[: 1 + s.mirror])
         guide = np.load(example.guide)
         maps = global_estimates(coarse, guide, limits, s.global_penalty)
-        np.save(path, maps.float().cpu().numpy())
+        with atomic(path) as file:
+            np.save(file, maps.float().cpu().numpy())
 
 
 def out_of_fold(
@@ -270,12 +272,13 @@ def fit(
     shapes = [frames.photo(i).shape for i in thinned(range(len(frames)), 9)]
     shapes.sort(key=lambda shape: shape[0] / shape[1])
     s = s.sized_for(shapes[len(shapes) // 2])
-    examples = prepare(frames, s, client)
-    if len(examples) < 3:
-        raise ValueError(
-            f"training needs 3 frames with depth in range, and has {len(examples)}: "
-            "check scale, protocol and max_depth"
-        )
-    if s.hold_out:
-        return _fit_and_score(frames, examples, s, client)
-    return fit_stages(list(examples.values()), s, client)
+    with using_cache(cache_folder()):
+        examples = prepare(frames, s, client)
+        if len(examples) < 3:
+            raise ValueError(
+                f"training needs 3 frames with depth in range, and has {len(examples)}:"
+                " check scale, protocol and max_depth"
+            )
+        if s.hold_out:
+            return _fit_and_score(frames, examples, s, client)
+        return fit_stages(list(examples.values()), s, client)

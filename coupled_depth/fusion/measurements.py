@@ -4,6 +4,8 @@
 __all__ = ['FINE', 'STEP', 'consensus', 'leeway', 'densify']
 
 # %% ../../nbs/fusion/10_densify.ipynb #285c3872
+from typing import Any
+
 import numpy as np
 import scipy  # which loads `scipy.spatial` on first use
 from numpy.typing import ArrayLike
@@ -12,7 +14,9 @@ from PIL import Image
 from .. import depth
 from .. import labeling as ml
 from ..appendix.compiling import Array, Seed
+from ..appendix.depth_files import SKY
 from ..depth.evaluation import Predictor
+from ..depth.far_values import far_values
 from coupled_depth.depth.maps import (
     as_depth,
     as_photo,
@@ -99,28 +103,60 @@ def _placed(metres: Array, photo: Array) -> Array:
     return placed
 
 # %% ../../nbs/fusion/10_densify.ipynb #1a5def9f
+def _doubted(metres: Array, ratios: Array, grid: Array, rng: Any) -> Array:
+    "A mask of the measurements that lose both the vote and the appeal."
+    if (far := far_values(metres)).any():  # a background that the model expects is real
+        far &= (metres > SKY) | (ratios > np.nanmedian(ratios[~far]) + 1)
+    if (out := _outvoted(np.where(far, np.nan, ratios), grid, rng)).any():
+        out[out] = ~_upheld(metres, out)
+    return out | far
+
+
 def densify(
     rgb: ArrayLike,
     sparse_metres: ArrayLike,
     model: Predictor | None = None,
     *,
-    outvote: bool = True,
+    outvote: bool | None = None,
+    return_doubted: bool = False,
     rng: Seed = 0,
-) -> Array:
-    """float32 metres for every pixel of a photo, from one measurement or more.
+) -> Any:
+    """Depth for every pixel of a photo, from one measurement or more.
 
-    Holes are 0, NaN or inf. `model` defaults to the shipped one. Measurements are kept
-    as they are, but for those that the others outvote; `outvote=False` keeps them all.
+    Parameters
+    ----------
+    rgb : array of uint8, shape (rows, cols, 3)
+        The photo.
+    sparse_metres : array of float
+        Metres, of the photo's aspect. Holes are 0, NaN or inf.
+    model : Model, optional
+        Gives the scene's shape. The default is the shipped model.
+    outvote : bool, optional
+        A measurement that the others contradict is doubted. By default it comes back
+        unchanged, like every measurement, but does not spread to other pixels. True
+        replaces it, and False doubts nothing.
+    return_doubted : bool
+        Whether to return the mask of doubted measurements too.
+    rng : int or numpy.random.Generator
+        Chooses among the measurements, if there are thousands.
+
+    Returns
+    -------
+    metres : ndarray of float32, shape (rows, cols)
+    doubted : ndarray of bool, shape (rows, cols)
+        Only if `return_doubted` is set.
     """
     photo, draw = as_photo(rgb), np.random.default_rng(rng)
     metres = _placed(as_depth(sparse_metres, "sparse_metres"), photo)
     guess = estimate(depth.load() if model is None else model, photo)
-    grid, kept = traits(photo, guess), measured(metres)
-    ratios = np.log(metres) - np.log(guess)
-    if outvote and (out := _outvoted(ratios, grid, draw)).any():
-        kept[out] = _upheld(metres, out)
-    pixels = _some(kept, 1000, draw)
+    grid, known = traits(photo, guess), measured(metres)
+    ratios, doubted = np.log(metres) - np.log(guess), np.zeros_like(known)
+    if outvote is None or outvote:
+        doubted = _doubted(metres, ratios, grid, draw)
+    trusted = known & ~doubted
+    pixels = _some(trusted, 1000, draw)
     dense = corrected(guess, grid, pixels, ratios.flat[pixels].astype(float))
-    if kept.sum() > len(pixels):
-        dense *= depth.fill(photo, np.where(kept, metres / dense, 0))
-    return np.where(kept, metres, dense)
+    if trusted.sum() > len(pixels):
+        dense *= depth.fill(photo, np.where(trusted, metres / dense, 0))
+    dense = np.where(trusted if outvote else known, metres, dense)
+    return (dense, doubted) if return_doubted else dense

@@ -6,19 +6,20 @@ __all__ = ['Stereo', 'stereo']
 # %% ../../nbs/fusion/08_stereo.ipynb #81c41db2
 import math
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import labeling as ml
 from ..appendix.compiling import Array
 from ..appendix.limits import require_memory
-from ..depth.cameras import Camera, Rig
+from ..depth.cameras import centred_rig
 from ..depth.evaluation import Predictor
 from ..depth.maps import as_photo
 from .disparities import GAP, SMOOTHNESS
-from .mismatch import diagnose
+from .mismatch import SWAPPED, diagnose
 from coupled_depth.fusion.occlusions import (
     colour_median,
     from_background,
@@ -47,13 +48,13 @@ class Stereo:
     warning: str | None  #: Why the photos do not seem to be a rectified pair, or None.
 
     def metres(self, focal: float, baseline: float, offset: float = 0) -> Array:
-        """float32 depth; NaN at infinity. `focal` and `offset` (Middlebury's doffs)
-        are in pixels, and `baseline` in metres."""
+        """float32 depth; NaN where too far to measure. `focal` and `offset`
+        (Middlebury's doffs) are in pixels, and `baseline` in metres."""
         focal = _number(focal, "focal", "a positive focal length in pixels")
         baseline = _number(baseline, "baseline", "a positive distance in metres")
         offset = _number(offset, "offset", "pixels", -math.inf)
-        camera = Camera.centred(focal, self.disparity.shape)
-        return Rig(camera, baseline, offset).metres(self.disparity)
+        rig = centred_rig(focal, baseline, self.disparity.shape, offset)
+        return rig.metres(self.disparity)
 
     def __repr__(self) -> str:
         (rows, cols), u = self.disparity.shape, self.disparity
@@ -98,12 +99,16 @@ def stereo(
     metres = None if model is None else estimate(model, a)
     if warning := diagnose(a, b, highest):
         warnings.warn(warning, stacklevel=2)
+    way = np.s_[:, ::-1] if warning == SWAPPED else np.s_[:, :]  # mirrored, it is not
+    a, b = a[way], b[way]
     found, labeling = match_view(a, b, *settings)
     other = match_view(b[:, ::-1], a[:, ::-1], *settings).disparity[:, ::-1]
     hidden = unconfirmed(found, other)
     found = into_margin(from_background(found, hidden), hidden).clip(0, highest)
     if metres is not None:
-        prior = make_prior(a, b, metres, found, hidden, prior_weight)
+        prior = make_prior(a, b, metres[way], found, hidden, prior_weight)
         if prior:
             found, labeling = match_view(a, b, *settings, prior)
-    return Stereo(colour_median(found, a), hidden, labeling, warning)
+    labeling = replace(labeling, labels=labeling.labels[way])
+    disparity = np.ascontiguousarray(colour_median(found, a)[way])
+    return Stereo(disparity, hidden[way], labeling, warning)

@@ -5,7 +5,7 @@ __all__ = ['lean', 'inlined', 'FREE', 'ROOT', 'ORPHAN', 'GROUP', 'Network', 'net
 
 # %% ../../nbs/labeling/05_minimum_cut.ipynb #d69204fa
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -184,11 +184,11 @@ GROUP = 16
 def _adopt(g: Network, u: int, low: int, high: int, clock: int) -> int:
     "Find an orphan a parent if there is one. Returns about how many arcs were read."
     first, last = g.first[u], g.first[u + 1]
-    begin = first if last - first <= GROUP else np.uint32(first + g.cursor[u])
+    begin: Any = first if last - first <= GROUP else np.uint32(first + g.cursor[u])
     read = 0
     while read < last - first:
-        end = min(np.uint32(begin + GROUP), last)
-        read += np.int64(end - begin)
+        end: Any = min(np.uint32(begin + GROUP), last)
+        read += int(np.int64(end - begin))
         if _hang(g, u, begin, end, low, high, clock):
             break
         begin = end if end < last else first
@@ -228,7 +228,7 @@ def grow(g: Network, block: int, budget: int) -> bool:
     active, orphans = g.rings[0, room], g.rings[1, room]
     while front != back and budget > 0:
         u, front = active[front], _next(active, front)
-        g.queued[u], degree = False, np.int64(g.first[u + 1] - g.first[u])
+        g.queued[u], degree = False, int(np.int64(g.first[u + 1] - g.first[u]))
         budget -= degree + 1
         for p in range(g.first[u], g.first[u + 1]):
             v, k = g.head[p], g.arc[p]

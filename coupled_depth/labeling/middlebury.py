@@ -62,7 +62,7 @@ def _photos(folder: Path) -> tuple[Array, Array]:
 
 def middlebury_arrays(
     name: str, folder: Path
-) -> tuple[Array, Array, tuple[Array, Array]]:
+) -> tuple[Array, Array, tuple[Array, ...]]:
     "The arguments of `Problem.grid` for a named problem: unary, distance, weights."
     if name not in SETTINGS:
         raise ValueError(f"name is {name!r}: choose from {', '.join(SETTINGS)}")

@@ -39,7 +39,7 @@ from .running import Run
 def _long_edges(edges: Array, length: float) -> int:
     "About how many edges join variables whose numbers are more than `length` apart."
     a, b = edges[::16].T.astype(np.int32, copy=False)
-    return 16 * np.count_nonzero(np.abs(a - b) > length)
+    return 16 * int(np.count_nonzero(np.abs(a - b) > length))
 
 
 def variable_order(problem: Problem) -> Array:

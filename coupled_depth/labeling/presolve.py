@@ -73,7 +73,7 @@ class Round:
         weight = float(problem.weights.max(initial=0))
         dearest = weight * float(problem.distance.max())
         useful = min(height, len(problem.edges) * dearest)
-        ordinary = 1e-150 < min(weight, dearest) and max(weight, size, height) < 1e150
+        ordinary = min(weight, dearest) > 1e-150 and max(weight, size, height) < 1e150
         if ordinary and max(rise, dearest, size / 2**14) / RANGE <= useful:
             self.low = min(height, max(rise, dearest)) / RANGE  # ends the round
         else:

@@ -32,9 +32,9 @@ def _copy_duals(
 ) -> None:
     "Copy the messages `out` to the flows, or back. The next sweep is `forward` or not."
     for k in range(begin, end):
-        p, q, e = place[s.edges[k, 0]], place[s.edges[k, 1]], twins[k]
-        if e < 0:
+        if s.weights[k] == 0:  # the sweeps leave it out
             continue
+        p, q, e = place[s.edges[k, 0]], place[s.edges[k, 1]], twins[k]
         message, unit = g.messages[e], g.scale if (p < q) == forward else -g.scale
         if out:  # in whole grains, since each crumb of flow would need its own path
             grains, grain = 64 / g.weights[e], g.weights[e] / 64 / unit
@@ -58,7 +58,11 @@ class Cuts:
 
     @functools.cached_property
     def mover(self) -> Mover:
-        return Mover(self.problem, single_labels(self.problem.distance), self.run)
+        mover = Mover(self.problem, single_labels(self.problem.distance), self.run)
+        for part in pieces(len(mover.origin), 2**9):  # in place, to save memory
+            mover.origin[part] = self.ascent.number[mover.origin[part]]
+        del self.ascent.number
+        return mover
 
     @functools.cached_property
     def metric(self) -> bool:
@@ -88,9 +92,8 @@ class Cuts:
     def _copy_duals(self, out: bool) -> None:
         g, s, forward = self.ascent.graph, self.mover.state, self.ascent.sweeps % 2 == 0
         place = self.ascent.labels(np.arange(len(g.row)))[s.row]
-        twins = self.ascent.number.view(np.int32)[self.mover.origin]
-        twins[s.weights == 0] = -1
-        for part in pieces(len(twins), len(s.flows)):
+        twins = self.mover.origin
+        for part in pieces(len(s.edges), len(s.flows)):
             _copy_duals(g, s, place, twins, part.start, part.stop, forward, out)
 
 # %% ../../nbs/labeling/27_search.ipynb #6100aa00
