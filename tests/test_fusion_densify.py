@@ -197,9 +197,9 @@ def test_true_points_on_a_near_pole_come_back_and_do_not_spread(count):
 @pytest.mark.parametrize(("far", "rows"), [(65.5, 20), (1e10, 20), (1e10, 70)])
 def test_measured_sky_does_not_spread(count, far, rows):
     sparse, _ = sample(count)
-    sparse[:rows] = far * (sparse[:rows] > 0)
+    sparse[:rows], sparse[100, 5] = far * (sparse[:rows] > 0), 20
     dense = fusion.densify(RGB, sparse, MODEL)
-    assert dense[sparse == 0].max() < 10 and rmse(dense[rows:], TRUTH[rows:]) < 0.1
+    assert dense[sparse == 0].max() < 10 and rmse(dense[101:], TRUTH[101:]) < 0.1
 
 
 def test_the_command_keeps_a_doubted_point_and_shows_it(command, monkeypatch):

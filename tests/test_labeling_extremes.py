@@ -178,3 +178,13 @@ def test_a_problem_that_was_edited_in_place_gets_a_bound_of_its_own():
     assert problem.floor == ml.solve(problem, time_limit=0).lower_bound == 10
     problem.unary -= 4
     assert problem.floor == ml.solve(problem, time_limit=0).lower_bound == 2
+
+
+def test_a_gap_of_zero_when_every_labeling_pays_the_largest_float():
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        unary = np.where(rng.random((4, 4)) < 0.5, LARGEST, rng.random((4, 4)))
+        edges, weights = [(0, 1), (1, 2), (0, 2), (2, 3)], [1, 2, LARGEST, LARGEST]
+        problem = ml.Problem(unary, edges, weights, ml.truncated_linear(4))
+        least = min(exact_energies(problem, combinations([range(4)] * 4)))
+        assert ml.solve(problem, gap=0).lower_bound <= rounded(least)

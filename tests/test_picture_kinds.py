@@ -33,7 +33,9 @@ def save_tagged(path, upright, orientation, tag=True):
 
 
 @pytest.mark.parametrize("name", ["a.png", "a.tif"])
-@pytest.mark.parametrize("alpha", [0, 1, 200, RGB[..., 0] // 4], ids=range(4))
+@pytest.mark.parametrize(
+    "alpha", [0, 1, 200, RGB[..., 0] // 4, 255 * np.eye(24, 32)], ids=range(5)
+)
 def test_an_alpha_that_marks_nothing_out_is_ignored(tmp_path, name, alpha):
     rgba = np.dstack([RGB, np.broadcast_to(np.uint8(alpha), RGB.shape[:2])])
     Image.fromarray(rgba).save(tmp_path / name)
@@ -56,7 +58,8 @@ def save_deep(path, values, maxval=65535):
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
 def test_the_bits_in_use_are_kept(tmp_path, name, photo, bits):
     values, expected = photo.astype(np.uint16) << (bits - 8), photo.copy()
-    values[0, 0], expected[0, 0] = 65535, 255  # a stuck pixel
+    values[0, :2], expected[0, :2] = 65535, 255  # stuck pixels
+    values.flat[9], expected.flat[9] = 65520, 255
     save_deep(tmp_path / name, values)
     assert (depth.read_photo(tmp_path / name) == np.atleast_3d(expected)).all()
 
@@ -75,7 +78,7 @@ def test_a_deep_photo_with_alpha_planes_or_a_white_level(tmp_path):
 
 def test_both_photos_of_a_pair_keep_the_same_bits(tmp_path, command, monkeypatch):
     left, right = (RGB[..., 1].astype(np.uint16) * 4 for _ in range(2))
-    right[3, 3] = 4000  # a highlight that only one camera sees
+    right[3, 3:5] = 4000  # a highlight that only one camera sees
     save_deep(tmp_path / "l.png", left)
     save_deep(tmp_path / "r.png", right)
     given, stereo = [], fusion.stereo
@@ -83,7 +86,7 @@ def test_both_photos_of_a_pair_keep_the_same_bits(tmp_path, command, monkeypatch
     assert command("stereo l.png r.png --max-disparity 4 -o d.npy")[0] == 0
     for a, b in [given[:2], depth.read_pair("l.png", "r.png")]:
         assert np.array_equal(a[..., 0], RGB[..., 1] // 4)
-        assert np.argwhere(a[..., 0] != b[..., 0]).tolist() == [[3, 3]]
+        assert np.argwhere(a[..., 0] != b[..., 0]).tolist() == [[3, 3], [3, 4]]
 
 
 @pytest.mark.parametrize("compression", [None, "zlib", "lzw", "packbits"])

@@ -46,9 +46,9 @@ def test_floats_in_millimetres_are_refused_wherever_they_come_in(tmp_path, neare
     )
 
 
-def test_a_close_up_in_whole_millimetres_is_refused(tmp_path):
-    np.save(tmp_path / "a.npy", np.linspace(200, 380, 600).round().reshape(20, 30))
-    with pytest.raises(ValueError, match="scale of 1000"):
+def test_a_close_up_in_millimetres_or_a_room_in_centimetres_is_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.linspace(200, 380, 600).reshape(20, 30))
+    with pytest.raises(ValueError, match="scale of 100 or 1000"):
         depth.read_depth(tmp_path / "a.npy")
 
 
@@ -62,7 +62,7 @@ def test_metres_with_a_scale_for_millimetres_are_refused(tmp_path):
 @pytest.mark.parametrize("sky", [1000, 65504, 1e10])
 def test_a_view_that_is_mostly_sky_is_read(tmp_path, sky):
     metres = np.full((50, 40), sky, np.float32)
-    metres[40:] = np.geomspace(200, 3, 10)[:, None]
+    metres[40:] = np.geomspace(120, 50, 10)[:, None]
     np.save(tmp_path / "a.npy", metres)
     assert np.array_equal(depth.read_depth(tmp_path / "a.npy"), metres)
 
@@ -155,6 +155,22 @@ def test_far_values_beside_a_hole_do_not_spread(kind, far, place):
     filled = depth.fill(photo_of(kind, wall.shape), given)
     np.testing.assert_allclose(filled[given == 0], 2, atol=0.101)
     assert np.array_equal(filled[given > 0], given[given > 0])
+
+
+@pytest.mark.parametrize("elsewhere", [2, 12, 30, 300])
+@pytest.mark.parametrize("far", [(65.5, 65.5), (60, 65.5), (100, 117), (900, 1000)])
+def test_an_uneven_sky_does_not_spread_whatever_lies_elsewhere(far, elsewhere):
+    given = np.full((120, 160), 2.0)
+    given[:30], given[30:50, 60:100] = np.linspace(*far, 160), 0
+    given[100:, :20] = elsewhere
+    filled = depth.fill(np.zeros(given.shape, np.uint8), given)
+    np.testing.assert_allclose(filled[given == 0], 2, 1e-4)
+
+
+def test_a_hole_in_a_far_flat_wall_is_filled_from_that_wall():
+    photo, given = np.full((120, 160), 128, np.uint8), np.full((120, 160), 15.0)
+    photo[:, :80], given[:, :80], given[40:80, 80:120] = 120, 3, 0
+    np.testing.assert_allclose(depth.fill(photo, given)[given == 0], 15, 0.02)
 
 
 def test_spikes_of_many_values_do_not_spread_and_are_marked():

@@ -103,13 +103,14 @@ def _sample(metres: Array) -> Array:
 
 def check_unit(metres: Array, name: object, remedy: str, farthest: float) -> None:
     "Refuse depth that is too far to be in metres."
-    if (some := _sample(metres)).size:
+    some = _sample(metres)
+    ground = some[some < some.max(initial=0)]
+    if (some := ground if (ground % 1).any() else some).size:
         near, median = some[len(some) // 100], some[len(some) // 2]
-        whole = (some == some.round()).all() and np.count_nonzero(np.diff(some)) > 8
-        if near > farthest / 10 and median > farthest / (4 if whole else 1):
+        if near > farthest / 10 and median > farthest / 3:
             raise ValueError(
                 f"{name} would lie at about {median:,.0f} m, so it seems to be in"
-                f" millimetres: {remedy}"
+                f" centimetres or millimetres: {remedy}"
             )
 
 # %% ../../nbs/appendix/19_depth_files.ipynb #d3d7661f
@@ -125,7 +126,8 @@ def _metres(
         metres[stored == np.iinfo(stored.dtype).max] = np.nan
     metres[~measured(metres)] = np.nan
     if "units per metre" not in picture.text:
-        unit = f"give a scale of {1000 * (scale or 1):.0f}; or if it is so far"
+        meant = 100 * (scale or 1)
+        unit = f"give a scale of {meant:.0f} or {10 * meant:.0f}; or if it is so far"
         if farthest:
             check_unit(metres, path, f"{unit}, raise max_depth", farthest)
         elif not (scale == 1 and picture.kind == "f"):
@@ -142,7 +144,7 @@ def read_depth(path: PathLike, scale: float | None = None) -> Array:
         A 16-bit PNG or PGM file, or a TIFF, PFM or NPY file.
     scale : float, optional
         The stored value of one metre: 1000 for millimetres. Integers need it. Floats
-        are metres without it; give 1 to accept floats that lie beyond 400 m.
+        are metres without it; give 1 to accept floats that lie very far away.
 
     Returns
     -------

@@ -29,7 +29,7 @@ def as_rgb(image: Image.Image) -> Array:
     if image.has_transparency_data:
         image = image.convert("RGBA")
         alpha = np.asarray(image.getchannel("A"))
-        if alpha.min() < alpha.max() >= 128:
+        if alpha.min() < alpha.max() and np.mean(alpha >= 128) >= 0.05:
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
     return np.array(image if image.mode == "RGB" else image.convert("RGB"))
 
@@ -57,7 +57,10 @@ def _colours(values: Array) -> Array:
 def _bits(values: Array) -> int:
     "The fewest of 8, 10, 12, ... bits that hold a photo's colours."
     colours = _colours(values)
-    used = int(colours.max(where=colours != 65535, initial=255)).bit_length()
+    brightest = np.quantile(
+        np.where(colours == 65535, 0, colours), 0.999, method="lower"
+    )
+    used = max(int(brightest), 255).bit_length()
     return used + used % 2
 
 

@@ -14,9 +14,14 @@ from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..appendix.compiling import Array, kernel
-from ..appendix.depth_files import SKY
 from .elimination import NEIGHBOURS, expected_values
-from .far_values import far_values, spikes, spread_apart
+from coupled_depth.depth.far_values import (
+    far_values,
+    sky,
+    spikes,
+    spread_apart,
+    with_sky,
+)
 from coupled_depth.depth.maps import (
     as_depth,
     as_photo,
@@ -73,21 +78,22 @@ def transitions(weights: Array) -> "scipy.sparse.csr_array":
 EXACT_PIXELS = 3_200_000
 
 
-def _solve(photo: Array, depth: Array, penalty: float, margin: int = 0) -> Array:
-    "Solve every pixel or, given a `margin`, those within that distance of a hole."
+def _solve(photo: Array, depth: Array, penalty: float, active: Any = True) -> Array:
+    "Solve every pixel, or those in the mask `active`."
     if depth.size > EXACT_PIXELS:
         rows = int(len(depth) * math.sqrt(EXACT_PIXELS / depth.size))
         rows = min(max(rows, 1), EXACT_PIXELS)
         cols = min(EXACT_PIXELS // rows, depth.shape[1])
         guide = Image.fromarray(photo).resize((cols, rows), Image.Resampling.BOX)
         small = resize_depth(depth, (rows, cols))
-        z = _solve(np.asarray(guide), small, penalty * depth.size / small.size, margin)
+        if active is not True:
+            active = resample(active, small.shape, Image.Resampling.BOX) > 0
+        z = _solve(np.asarray(guide), small, penalty * depth.size / small.size, active)
         return resample(z, depth.shape, Image.Resampling.BILINEAR)
     known = measured(depth)
     if not known.any():
         raise ValueError("metres has only holes (0, NaN or inf): one depth is needed")
     values = np.where(known, depth, np.float32(depth[known].mean(dtype=float)))
-    active = scipy.ndimage.maximum_filter(~known, 2 * margin + 1) if margin else True
     if not np.any(active):
         return values
     stop = np.float32(penalty) * known
@@ -103,11 +109,31 @@ def colorize(rgb: ArrayLike, metres: ArrayLike, penalty: float = 0.001) -> Array
         raise ValueError(f"penalty must be between 1e-9 and 1e9, not {penalty}")
     photo = as_photo(rgb)
     depth = match_photo(as_depth(metres), photo)
-    spread = partial(_solve, photo, penalty=penalty)
-    return spread_apart(spread, photo, depth, far_values(depth, SKY))
+    solve, above = partial(_solve, photo, penalty=penalty), sky(depth)
+    smoothed = solve(np.where(above, np.nan, depth) if above.any() else depth)
+    return with_sky(solve, depth, above, smoothed)
 
 # %% ../../nbs/depth/08_colorization.ipynb #688761b1
 MARGIN = 12
+
+
+def _fill(photo: Array, depth: Array) -> tuple[Array, Array]:
+    "The filled map, and the mask of the measurements that were kept from spreading."
+    margins = scipy.ndimage.maximum_filter(np.isnan(depth), 2 * MARGIN + 1)
+    above, stray = sky(depth), spikes(depth)
+    if not (stray.any() or np.fmax.reduce(depth, None) >= 12):
+        return _solve(photo, depth, 1.0, margins), stray
+    regions, count = scipy.ndimage.label(margins)
+
+    def solve(known: Array) -> Array:
+        "Solve the regions that have a measurement left."
+        some = np.bincount(regions[margins & (known > 0)], minlength=count + 1) > 0
+        return _solve(photo, known, 1.0, some[regions])
+
+    ground = np.where(above | stray, np.nan, depth)
+    far = far_values(ground, regions)
+    filled = spread_apart(solve, photo, ground, far)
+    return with_sky(solve, depth, above, filled), above | stray | far
 
 
 def fill(rgb: ArrayLike, metres: ArrayLike, *, return_doubted: bool = False) -> Any:
@@ -131,11 +157,9 @@ def fill(rgb: ArrayLike, metres: ArrayLike, *, return_doubted: bool = False) -> 
     """
     photo, given = as_photo(rgb), np.asarray(metres)
     filled = depth = match_photo(as_depth(metres), photo)
-    known, far = measured(depth), far_values(depth)
-    stray = spikes(depth) & ~far
+    known, doubted = measured(depth), np.zeros(depth.shape, bool)
     if not known.all():
-        spread = partial(_solve, photo, penalty=1.0, margin=MARGIN)
-        filled = spread_apart(spread, photo, np.where(stray, np.nan, depth), far)
+        filled, doubted = _fill(photo, depth)
     # Taken from the caller's array, so that float64 measurements keep every digit.
     filled = np.where(known, given if given.shape == depth.shape else depth, filled)
-    return (filled, far | stray) if return_doubted else filled
+    return (filled, doubted) if return_doubted else filled

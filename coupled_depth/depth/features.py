@@ -78,8 +78,8 @@ def _pretrained(name: str) -> Any:
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    safely: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
-    options = {"revision": _REVISIONS.get(name), "dtype": torch.float32} | safely
+    options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
+    options |= {"revision": _REVISIONS.get(name), "dtype": torch.float32}
     load = functools.partial(transformers.AutoModel.from_pretrained, name, **options)
     try:
         with contextlib.suppress(OSError):

@@ -106,7 +106,7 @@ def _from_arrays(
             " give one of each for every frame"
         )
     sources, chosen = [], choose_protocol(protocol, max_depth)
-    remedy = "divide it by 1000; or if it is so far, raise max_depth"
+    remedy = "divide it by 100 or 1000; or if it is so far, raise max_depth"
     for i, scene in enumerate(labels):
         rgb = as_photo(rgbs[i], f"rgbs[{i}]")
         depth = as_depth(depths[i], f"depths[{i}]")

@@ -14,9 +14,8 @@ from PIL import Image
 from .. import depth
 from .. import labeling as ml
 from ..appendix.compiling import Array, Seed
-from ..appendix.depth_files import SKY
 from ..depth.evaluation import Predictor
-from ..depth.far_values import far_values
+from ..depth.far_values import far_values, sky
 from coupled_depth.depth.maps import (
     as_depth,
     as_photo,
@@ -105,8 +104,13 @@ def _placed(metres: Array, photo: Array) -> Array:
 # %% ../../nbs/fusion/10_densify.ipynb #1a5def9f
 def _doubted(metres: Array, ratios: Array, grid: Array, rng: Any) -> Array:
     "A mask of the measurements that lose both the vote and the appeal."
-    if (far := far_values(metres)).any():  # a background that the model expects is real
-        far &= (metres > SKY) | (ratios > np.nanmedian(ratios[~far]) + 1)
+    as_room = 2 * metres / np.nanquantile(metres, 0.1)  # so that no unit is assumed
+    above = sky(as_room)
+    if (far := far_values(np.where(above, np.nan, as_room))).any():
+        far &= (
+            ratios > np.nanmedian(ratios[~(far | above)]) + 1
+        )  # not as the model says
+    far |= above
     if (out := _outvoted(np.where(far, np.nan, ratios), grid, rng)).any():
         out[out] = ~_upheld(metres, out)
     return out | far

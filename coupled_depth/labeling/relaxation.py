@@ -270,9 +270,10 @@ def _retune(g: Graph, s: Springs, softest: Array) -> None:
 def _springs(problem: Problem, g: Graph) -> Springs:
     (n, h), (m, width), d = problem.unary.shape, g.messages.shape, problem.distance
     small_step = np.median(np.where(d > 0, d, d.max()).min(1))
+    stiffness = np.minimum(g.weights, 1000 * np.median(g.weights)) * small_step
     return Springs(
         y=np.zeros((n, h)),
-        stiffness=np.minimum(g.weights, 1000 * np.median(g.weights)) * small_step,
+        stiffness=stiffness.clip(1e-100),  # since it is divided by
         price=np.zeros((m, 2, width)),
         listed=np.zeros(m, np.int32),
         pair=np.zeros((2 * h, m, 2), np.uint16),  # a cheapest joint needs 2h - 1
