@@ -38,7 +38,8 @@ with multiprocessing.get_context("fork").Pool(2) as pool:
     found += pool.map_async(predict, range(2)).get(100)
 print([np.allclose(metres, alone, 0.02) for metres in found])
 """
-    assert python(FIRST + source, OMP_NUM_THREADS=2) == str([True] * 6)
+    found = python(FIRST + source, OMP_NUM_THREADS=2, MKL_NUM_THREADS=None)
+    assert found == str([True] * 6)
 
 
 @pytest.mark.skipif(os.cpu_count() not in (2, 3, 4), reason="needs a team on all cores")
@@ -53,7 +54,7 @@ for _ in range(200):
     sum(range(20_000))
 print(resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before)
 """
-    unset = dict.fromkeys(["OMP_WAIT_POLICY", "GOMP_SPINCOUNT"])
+    unset = dict.fromkeys(["OMP_WAIT_POLICY", "GOMP_SPINCOUNT", "MKL_NUM_THREADS"])
     sleeps = python("import torch" + source, OMP_NUM_THREADS=os.cpu_count(), **unset)
     assert int(sleeps) > 100
 

@@ -5,11 +5,11 @@ __all__ = ['PATCH', 'grid_shape', 'resize_photo', 'resize_maps', 'device', 'exac
            'hypercolumns']
 
 # %% ../../nbs/depth/04_features.ipynb #d22bf206
-import contextlib
 import functools
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,6 +72,17 @@ _REVISIONS = {
 }
 
 
+def _on_disk(name: str) -> str:
+    "The folder in which the hub's cache has a network; if there is none, `name`."
+    from huggingface_hub import try_to_load_from_cache
+
+    files = "config.json", "model.safetensors"
+    find = functools.partial(try_to_load_from_cache, revision=_REVISIONS.get(name))
+    paths = [None] if Path(name).exists() else [find(name, file) for file in files]
+    whole = all(isinstance(path, str) for path in paths)
+    return str(Path(str(paths[0])).parent) if whole else name
+
+
 def _pretrained(name: str) -> Any:
     "The network from a folder or the hub's cache; failing that, from the hub."
     import transformers  # takes seconds, so only once it is needed
@@ -80,11 +91,8 @@ def _pretrained(name: str) -> Any:
     transformers.logging.disable_progress_bar()
     options: dict[str, Any] = {"use_safetensors": True, "trust_remote_code": False}
     options |= {"revision": _REVISIONS.get(name), "dtype": torch.float32}
-    load = functools.partial(transformers.AutoModel.from_pretrained, name, **options)
     try:
-        with contextlib.suppress(OSError):
-            return load(local_files_only=True)
-        return load()
+        return transformers.AutoModel.from_pretrained(_on_disk(name), **options)
     except Exception as error:  # each layer of the download has its own kinds
         root: BaseException = error
         while root.__cause__:
