@@ -17,8 +17,9 @@ The longest delay, in seconds, between a time limit or Ctrl-C and the solver's r
 over stops after 0.1, 0.4, 1 and 2.5 seconds. The limit is 1 second. Costs and weights
 are random, and the distance is truncated linear. The star has a million leaves. In the
 dense graph, all pairs of 2,000 variables are neighbours. The 2,000 labels are on a grid
-of 50 by 50. The last row is the time to finish on the star with two labels, over that
-on a star of 100,000 leaves; its limit is 15.
+of 50 by 50. `solve` and `relax` are asked for a gap of 0, so that they go on. The
+last row is the least of 7 times to finish on the star with two labels, at the default
+gaps, over that on a star of 100,000 leaves; its limit is 15.
 """
 
 
@@ -76,7 +77,7 @@ def longest_delay(solver, problem):
 
 
 def seconds(solver, problem):
-    return min(delay(solver, problem, 60, False) + 60 for _ in range(3))
+    return min(delay(solver, problem, 60, False) + 60 for _ in range(7))
 
 
 if __name__ == "__main__":
@@ -97,7 +98,8 @@ if __name__ == "__main__":
         rows.append({"problem": name} | late)
         print(rows[-1], flush=True)
     small, large = star(10**5, 2), star(10**6, 2)
-    ratios = {k: seconds(f, large) / seconds(f, small) for k, f in SOLVERS.items()}
+    usual = SOLVERS | {"solve": ml.solve, "relax": ml.relax}
+    ratios = {k: seconds(f, large) / seconds(f, small) for k, f in usual.items()}
     rows.append(
         {"problem": "ten times the star"} | {k: f"{r:.1f}" for k, r in ratios.items()}
     )

@@ -41,7 +41,8 @@ def shape_of(distance: Array) -> Shape:
     table[:, :h] = distance
     profile = distance[0, : np.flatnonzero(distance[0] < cap).max(initial=0) + 1].copy()
     steps, kind = np.diff(profile), BAND
-    if not np.allclose(distance[1:, 1:], distance[:-1, :-1], 1e-13, 0):
+    shifted = distance[:-1, :-1]
+    if (np.abs(distance[1:, 1:] - shifted) > 1e-13 * shifted).any():
         kind = TABLE
     elif len(profile) > LANES and np.allclose(steps, steps[0], 1e-12, 0):
         kind = LINE

@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..appendix.compiling import Array
+from ..appendix.compiling import Array, kernel
 from ..appendix.limits import Stopped, checkpoint, require_memory
 from coupled_depth.labeling.cuts import (
     Network,
@@ -32,7 +32,7 @@ from coupled_depth.labeling.move_graph import (
     single_labels,
 )
 from .presolve import Presolve
-from .problem import Problem, Result
+from .problem import Problem, Result, energy_parts
 from .running import Run
 
 # %% ../../nbs/labeling/09_expansion.ipynb #4b364955
@@ -216,17 +216,26 @@ class Mover:
             labels[s.row] = s.labels
 
 # %% ../../nbs/labeling/09_expansion.ipynb #8489e838
+@kernel
+def _spread_out(d: Array, votes: Array, order: Array) -> None:
+    "Fill in `order` after its first entry, by votes times distance."
+    promise = np.full(len(d), np.inf)
+    for k in range(1, len(d)):
+        promise[order[k - 1]], best = -1, 0
+        for i in range(len(d)):
+            promise[i] = min(promise[i], votes[i] * d[order[k - 1], i])
+            best = i if promise[i] > promise[best] else best
+        order[k] = best
+
+
 def label_order(problem: Problem) -> Array:
     "The most central label; then always one that is wanted, and far from all so far."
     d, sample = problem.distance, problem.unary[:: len(problem.unary) // 2000 | 1]
     votes = np.bincount(sample.argmin(1), minlength=len(d)) + 1.0
     votes *= 2.0**-40  # so that no sum of distances overflows
-    order, promise = [(d * votes).sum(1).argmin()], np.full(len(d), np.inf)
-    for _ in range(len(d) - 1):
-        np.minimum(promise, votes * d[order[-1]], out=promise)
-        promise[order[-1]] = -1
-        order.append(promise.argmax())
-    return np.array(order)
+    order = np.full(len(d), (d * votes).sum(1).argmin())
+    _spread_out(d, votes, order)
+    return order
 
 
 def allowed(problem: Problem, labels: Array) -> Array:
@@ -240,7 +249,7 @@ def start(problem: Problem, init: ArrayLike | None, label: int, run: Run) -> Arr
     "A copy of `init`, or else `label` everywhere, as the first step of a run."
     labels = np.full(problem.shape, label, np.int32) if init is None else init
     labels = problem.flat(labels, "init")
-    energy = problem.energy(labels)
+    energy = sum(energy_parts(problem, labels))
     run.note(energy if energy < np.inf else problem.energy(allowed(problem, labels)))
     return labels
 

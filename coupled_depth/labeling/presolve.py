@@ -95,19 +95,21 @@ class Round:
 
     def energy(self, height: float) -> float:
         "The original problem's energy at a height of this round. It stays finite."
+        if self.problem is self.original:
+            return math.fsum([*self.floor, height])
         exact = Fraction(height) * Fraction(2) ** self.exponent
         exact += sum(map(Fraction, self.floor))
         if abs(exact) > sys.float_info.max:
             return sys.float_info.max if exact > 0 else -math.inf
         return float(exact)
 
-    def height(self, labels: Array) -> float:
-        "A labeling's height in the original problem, in this round's units."
+    def measure(self, labels: Array) -> tuple[float, float]:
+        "A labeling's energy in the original problem, and its height in these units."
+        high, low = energy_parts(self.original, labels)
         if self.problem is self.original:
-            high, low = energy_parts(self.problem, labels)
-            return max((high - self.floor[0]) + (low - self.floor[1]), 0.0)
+            return high + low, max((high - self.floor[0]) + (low - self.floor[1]), 0.0)
         height, exponent = _wide_height(self.original, labels)
-        return math.ldexp(height, min(exponent - self.exponent, 1000))
+        return high + low, math.ldexp(height, min(exponent - self.exponent, 1000))
 
 
 def _exact_sum(values: Array) -> Fraction:
@@ -147,6 +149,7 @@ class Presolve:
             yield now.problem
         finally:
             self.run.convert = float
-            if now.height(labels) > now.height(before):  # a lowered distance misled
+            reached, begun = now.measure(labels)[1], now.measure(before)[1]
+            if reached > begun:  # a lowered distance has misled the solver
                 labels[:] = before
-            self.run.energy = now.height(labels)
+            self.run.energy = min(reached, begun)

@@ -399,7 +399,7 @@ def relax(
             _relax(rounds, gap, found)
     now, y = rounds.round, np.zeros(problem.unary.shape)
     y[np.arange(len(y)), labels] = 1
-    height, value = now.height(labels), problem.energy(labels)
+    value, height = now.measure(labels)
     for lower, marginals in found:
         if now.problem is not problem:
             marginals = _tied(now.problem, marginals)

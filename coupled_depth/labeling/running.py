@@ -16,7 +16,7 @@ import numba
 from ..appendix.compiling import Array
 from ..appendix.environment import progress
 from ..appendix.limits import Stopped, must_stop
-from .problem import Problem, Result, Step
+from .problem import Problem, Result, Step, energy_parts
 
 T = TypeVar("T")
 
@@ -100,7 +100,7 @@ class Run(_Clock):
 
     def result(self, problem: Problem, labels: Array) -> Result:
         "The record of a run that ended with `labels`, and proved no bound."
-        energy, why = problem.energy(labels), self.stopped or "converged"
+        energy, why = sum(energy_parts(problem, labels)), self.stopped or "converged"
         # Earlier energies were tallied from gains, so they carry round-off.
         steps = [Step(self.seconds(), energy)]
         for step in reversed(self.history):

@@ -160,8 +160,9 @@ def solve(
                 _two_labels(rounds.round, labels, run)
             else:
                 _many_labels(rounds.round, labels, gap, run)
-    now, energy = rounds.round, problem.energy(labels)
-    bound, proved = now.energy(now.bound), relative_gap(now.height(labels), now.bound)
+    now = rounds.round
+    energy, height = now.measure(labels)
+    bound, proved = now.energy(now.bound), relative_gap(height, now.bound)
     why = "gap" if proved <= gap else run.stopped or "converged"
     history = _history(run, energy, bound, now.energy(0))
     return Result(labels.reshape(problem.shape), energy, bound, proved, history, why)
