@@ -4,7 +4,9 @@ import os
 import signal
 import threading
 import time
+import timeit
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 from labeling_problems import random_grid
@@ -18,13 +20,13 @@ over stops after 0.1, 0.4, 1 and 2.5 seconds. The limit is 1 second. Costs and w
 are random, and the distance is truncated linear. The star has a million leaves. In the
 dense graph, all pairs of 2,000 variables are neighbours. The 2,000 labels are on a grid
 of 50 by 50. `solve` and `relax` are asked for a gap of 0, so that they go on. The
-last row is the least of 7 times to finish on the star with two labels, at the default
-gaps, over that on a star of 100,000 leaves; its limit is 15.
+last row is the time to finish on eight such stars with two labels, at the default gaps,
+over that on eight of 100,000 leaves; its limit is 15.
 """
 
 
-def star(leaves, h):
-    rng = np.random.default_rng(0)
+def star(leaves, h, seed=0):
+    rng = np.random.default_rng(seed)
     edges = np.c_[np.zeros(leaves, int), np.arange(1, leaves + 1)]
     unary, weights = rng.random((leaves + 1, h)), rng.random(leaves)
     return ml.Problem(unary, edges, weights, ml.truncated_linear(h, 3))
@@ -76,8 +78,10 @@ def longest_delay(solver, problem):
     return max(0, *(delay(solver, problem, *wait) for wait in waits))
 
 
-def seconds(solver, problem):
-    return min(delay(solver, problem, 60, False) + 60 for _ in range(7))
+def seconds(solver, stars):
+    return sum(
+        min(timeit.repeat(partial(solver, p), number=1, repeat=3)) for p in stars
+    )
 
 
 if __name__ == "__main__":
@@ -97,7 +101,7 @@ if __name__ == "__main__":
         late = {k: f"{longest_delay(f, problem):.2f}" for k, f in SOLVERS.items()}
         rows.append({"problem": name} | late)
         print(rows[-1], flush=True)
-    small, large = star(10**5, 2), star(10**6, 2)
+    small, large = ([star(n, 2, seed) for seed in range(8)] for n in (10**5, 10**6))
     usual = SOLVERS | {"solve": ml.solve, "relax": ml.relax}
     ratios = {k: seconds(f, large) / seconds(f, small) for k, f in usual.items()}
     rows.append(

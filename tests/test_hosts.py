@@ -47,7 +47,7 @@ def test_idle_threads_sleep_even_if_torch_was_imported_first():
     source = f"""
 import resource
 from coupled_depth.depth.features import Backbone
-Backbone({BACKBONE!r}).digest
+Backbone({BACKBONE!r})([torch.zeros(28, 28, 3).byte().numpy()])
 before = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw
 for _ in range(200):
     torch.ones(2**18)

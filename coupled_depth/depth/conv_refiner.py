@@ -17,6 +17,7 @@ from torch.nn import functional
 
 from ..appendix.compiling import Array
 from ..appendix.environment import progress
+from ..appendix.torch_threads import spinning_while_alone
 from .features import device, network_precision, resize_maps
 from .frames import thinned
 from .global_model import views_of
@@ -149,7 +150,7 @@ def fit_conv(
     trained = [t.requires_grad_() for t in refiner[2:]]  # from `entry` on
     optimiser = torch.optim.AdamW(trained, weight_decay=0.05, fused=True)
     batches = progress(_batches(columns, views, epochs, rng), "refiner", total=steps)
-    for step, batch in enumerate(batches):
+    for step, batch in enumerate(spinning_while_alone(batches)):
         h = np.stack([columns[i][view] for i, view in batch])
         truth = np.stack([views_of(depths[i], 2)[view] for i, view in batch])
         h, truth = _trimmed(h, truth, rng)

@@ -110,7 +110,6 @@ def _pretrained(name: str) -> Any:
 def _network(name: str, where: torch.device, dtype: torch.dtype) -> tuple[Any, str]:
     "The frozen network, and a digest of its weights."
     network = _pretrained(name)
-    share_cores()
     # Each tensor's first 256 values, sorted so that a loader may reorder the tensors.
     heads = (p.detach().flatten()[:256].numpy().tobytes() for p in network.parameters())
     digest = hashlib.sha256(b"".join(sorted(heads))).hexdigest()[:16]
@@ -135,6 +134,7 @@ class Backbone:
     def __call__(self, images: Sequence[Array]) -> list[torch.Tensor]:
         "For each layer, standardised maps: (images, channels, rows / 14, cols / 14)."
         network, _ = _network(self.name, device(), network_precision())
+        share_cores()
         pixels = torch.from_numpy((np.stack(images) - _MEAN) / _STD).permute(0, 3, 1, 2)
         pixels = pixels.to(network.device, network.dtype)
         states = network(pixels, output_hidden_states=True).hidden_states
