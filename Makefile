@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 READY := .venv/ready
 export PATH := $(BIN):$(PATH)
-NOTEBOOKS := $(wildcard nbs/*.ipynb nbs/*/*.ipynb)
+NOTEBOOKS := $(wildcard nbs/*.ipynb nbs/*/*.ipynb nbs/*/*/*.ipynb)
 # Chapters and test files run side by side, so each keeps to one thread.
 SIDE_BY_SIDE := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 COUPLED_DEPTH_STATIC=1
 PYTEST := $(SIDE_BY_SIDE) pytest --numprocesses auto --maxprocesses 4 --dist loadfile
@@ -23,7 +23,7 @@ lint: $(READY)
 	ruff format --check
 	mypy
 	lint-imports
-	nbstripout --keep-id --verify $(NOTEBOOKS)
+	@nbstripout --keep-id --verify $(NOTEBOOKS)
 	python scripts/export.py --check
 
 lab: $(READY) ## Open the chapters in JupyterLab

@@ -9,8 +9,9 @@ from record import record
 from scipy.sparse.linalg import spsolve
 from skimage.data import stereo_motorcycle
 
-from coupled_depth.depth.colorization import colorize, fill
-from coupled_depth.depth.synthetic import rooms
+from coupled_depth.depth.method.colorization import colorize, fill
+from coupled_depth.examples.rooms import rooms
+from coupled_depth.examples.two_cameras import true_metres
 
 sys.path.append(str(Path(__file__).parent.parent / "tests"))
 from colorization_reference import holes, system
@@ -44,7 +45,7 @@ def compare(picture, rgb, metres, share=0.0, blobs=False):
 
 def main():
     photo, _, disparity = (a[:480, :640] for a in stereo_motorcycle())
-    metres = fill(photo, 192.03 / (disparity + 31.09))
+    metres = fill(photo, true_metres(disparity))
     room = rooms(1, (480, 640))[0]
     noise = np.random.default_rng(0).integers(0, 256, photo.shape, np.uint8)
     rows = [compare("real", photo, metres)]

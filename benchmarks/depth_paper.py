@@ -9,10 +9,10 @@ from depth_scoring import NYU_CAVEAT, nyu, score, score_model
 from record import record
 
 from coupled_depth import depth
-from coupled_depth.depth.band_refiner import fit_bands
-from coupled_depth.depth.basis import ridge_factor
-from coupled_depth.depth.features import exact
-from coupled_depth.depth.global_model import coarse_maps, fit_global
+from coupled_depth.depth.method.basis import ridge_factor
+from coupled_depth.depth.method.features import exact
+from coupled_depth.depth.method.global_model import coarse_maps, fit_global
+from coupled_depth.depth.method.hypercolumn_refiner import fit_bands
 from coupled_depth.depth.model import PRESETS, global_estimates, upsample
 from coupled_depth.depth.training import fit_stages, prepare, stored
 

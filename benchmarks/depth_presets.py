@@ -13,9 +13,9 @@ from depth_scoring import folder, measure, nyu, score_model
 from record import record
 
 from coupled_depth import depth
-from coupled_depth.depth.features import device, resize_photo
+from coupled_depth.depth.method.features import device, resize_photo
 
-COMMAND = [sys.executable, "-c", "from coupled_depth.appendix.cli import main; main()"]
+COMMAND = [sys.executable, "-c", "from coupled_depth.cli.main import main; main()"]
 
 
 def one_pass(photos):

@@ -7,8 +7,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from coupled_depth import depth
-from coupled_depth.appendix.environment import data_folder
-from coupled_depth.depth.evaluation import error_sums, summarise
+from coupled_depth.core.environment import data_folder
+from coupled_depth.depth.method.evaluation import error_sums, summarise
 
 NYU_CAVEAT = """The frames are re-encoded (JPEG colour, depth rounded to 2 cm, about 8
 mm from the official values), with in-painted depth and the crop of the `nyu`

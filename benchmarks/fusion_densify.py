@@ -10,8 +10,8 @@ import torch
 from record import record
 
 from coupled_depth import depth, fusion
-from coupled_depth.appendix.environment import data_folder, progress
-from coupled_depth.depth.evaluation import error_sums, summarise
+from coupled_depth.core.environment import data_folder, progress
+from coupled_depth.depth.method.evaluation import error_sums, summarise
 
 CASES = {
     "20 points": (20, 0),

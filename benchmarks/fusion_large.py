@@ -11,7 +11,7 @@ from PIL import Image
 from record import record
 
 from coupled_depth import depth, fusion
-from coupled_depth.fusion.examples import wrong_share
+from coupled_depth.examples.two_cameras import wrong_share
 
 SIZE = 1920, 1080
 

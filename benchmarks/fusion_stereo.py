@@ -11,12 +11,12 @@ from record import record
 from skimage.data import stereo_motorcycle
 
 from coupled_depth import depth, fusion
-from coupled_depth.appendix.depth_files import read_depth
-from coupled_depth.appendix.environment import data_folder
-from coupled_depth.appendix.photos import read_photo
-from coupled_depth.fusion.examples import wrong_share
-from coupled_depth.fusion.occlusions import from_background
-from coupled_depth.labeling.middlebury import SETTINGS
+from coupled_depth.core.environment import data_folder
+from coupled_depth.depth.data.depth_files import read_depth
+from coupled_depth.depth.data.photos import read_photo
+from coupled_depth.examples.middlebury import SETTINGS
+from coupled_depth.examples.two_cameras import wrong_share
+from coupled_depth.fusion.binocular.occlusions import from_background
 
 TUNING = ["tsukuba", "teddy", "piano", "motorcycle"]
 HELD_OUT = ["venus", "cones", "adirondack", "recycle"]

@@ -14,7 +14,7 @@ import interfaces_labeling
 from record import record
 
 from coupled_depth import depth, fusion, labeling
-from coupled_depth.appendix.cli import COMMANDS
+from coupled_depth.cli.main import COMMANDS
 
 METHOD = f"""Milliseconds, ours / the other's, with compiled code on disk: the least of
 as many calls as fit in a second, after one on the small input. The ratio is the worse

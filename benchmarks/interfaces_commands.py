@@ -16,7 +16,7 @@ from interfaces_labeling import denoising
 from PIL import Image
 
 from coupled_depth import labeling as ml
-from coupled_depth.depth import data_sets
+from coupled_depth.depth.data import data_sets
 
 INPUTS = """Commands are whole processes on the same inputs, beside the scripts in
 `benchmarks/plain_commands.py`. Downloads are 2 or 200 MB, from this machine."""
@@ -72,7 +72,7 @@ def downloads(megabytes, folder):
 
         yield "fetch_nyu", fetch, "urllib", lambda: plain_commands.fetch(*given)
         code = f"""from coupled_depth.depth import data_sets as d; d.NYU_SHA256 = {sums}
-from coupled_depth.appendix.cli import main; main()"""
+from coupled_depth.cli.main import main; main()"""
         line = [
             sys.executable,
             "-c",

@@ -11,8 +11,8 @@ from scipy.spatial.distance import cdist
 from skimage import color, data, segmentation
 
 from coupled_depth import labeling as ml
-from coupled_depth.appendix.environment import data_folder
-from coupled_depth.labeling.middlebury import middlebury_arrays
+from coupled_depth.core.environment import data_folder
+from coupled_depth.examples.middlebury import middlebury_arrays
 
 
 @dataclass

@@ -7,7 +7,7 @@ from labeling_problems import Arrays, middlebury, random_grid
 from record import record
 
 from coupled_depth import labeling as ml
-from coupled_depth.labeling.programme import exact_relaxation
+from coupled_depth.labeling.engine.local_polytope import exact_relaxation
 
 METHOD = """
 Seconds from arrays in to marginals out, the least of the repeats that fit in a second.

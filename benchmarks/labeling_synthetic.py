@@ -6,7 +6,11 @@ import numpy as np
 from record import record
 
 from coupled_depth import labeling as ml
-from coupled_depth.labeling.experiments import FAMILIES, contestants, random_grid
+from coupled_depth.labeling.rounding.experiments import (
+    FAMILIES,
+    contestants,
+    random_grid,
+)
 
 INSTANCES = 10
 METHOD = f"""

@@ -21,9 +21,8 @@ def modules(package: Path) -> dict[Path, bytes]:
     return {p.relative_to(package): p.read_bytes() for p in package.rglob("*.py")}
 
 
-def refuse_shared_modules() -> None:
-    "Exit if two notebooks export to one module, where the later would silently win."
-    owners: dict[str, Path] = {}
+def check_names() -> None:
+    "Exit unless each notebook is named as its module, so that no two can share one."
     for path in sorted((ROOT / "nbs").rglob("*.ipynb")):
         name = path.relative_to(ROOT)
         if any(part.startswith((".", "_")) for part in name.parts):
@@ -32,15 +31,16 @@ def refuse_shared_modules() -> None:
         code = ("".join(c["source"]) for c in cells if c["cell_type"] == "code")
         directive = r"^#\s*\|\s*(?:default_exp|exporti?):?[ \t]+(\S+)"
         for module in re.findall(directive, "\n".join(code), re.MULTILINE):
-            if (owner := owners.setdefault(module.casefold(), name)) != name:
+            right = Path("nbs", *module.replace("__init__", "overview").split("."))
+            if name.with_suffix("") != right:
                 sys.exit(
-                    f"{owner} and {name} both export to {module}: move the copy out of"
-                    " nbs/, or remove its `#| default_exp` line"
+                    f"{name} exports to {module}, so it must be {right}.ipynb; if it is"
+                    " a copy, move it out of nbs/, or remove its `#| default_exp` line"
                 )
 
 
 def fresh_export() -> dict[Path, bytes]:
-    refuse_shared_modules()
+    check_names()
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(ROOT / "settings.ini", folder)
         shutil.copytree(ROOT / "nbs", Path(folder, "nbs"))

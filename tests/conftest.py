@@ -2,8 +2,8 @@ import signal
 
 import pytest
 
-from coupled_depth.appendix.cli import main
-from coupled_depth.appendix.environment import data_folder
+from coupled_depth.cli.main import main
+from coupled_depth.core.environment import data_folder
 
 
 @pytest.fixture(scope="session")

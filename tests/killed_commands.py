@@ -19,7 +19,7 @@ from pathlib import Path
 
 from small_models import SMALL
 
-from coupled_depth.appendix.cli import main
+from coupled_depth.cli.main import main
 from coupled_depth.depth.model import PRESETS
 
 folder, arguments = Path(sys.argv[1]).absolute(), sys.argv[2:]

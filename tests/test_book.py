@@ -129,7 +129,7 @@ def test_page(site, page, name):
 
 
 def test_only_cells_of_nothing_but_imports_are_folded(site, page):
-    page.goto(f"{site}/nbs/appendix/03_widgets.html")
+    page.goto(f"{site}/nbs/viz/widgets.html")
     expect(page.locator("article summary")).to_have_text(
         ["Imports"], use_inner_text=True
     )
@@ -148,7 +148,7 @@ def test_the_reference_has_every_public_name(site, part):
 @pytest.fixture
 def lab(tmp_path):
     "The address of a JupyterLab that serves a copy of the chapter on sliders."
-    shutil.copy(ROOT / "nbs" / "appendix" / "03_widgets.ipynb", tmp_path)
+    shutil.copy(ROOT / "nbs" / "viz" / "widgets.ipynb", tmp_path)
     private = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
     environment = os.environ | dict.fromkeys(private, str(tmp_path / "own"))
     environment.pop("COUPLED_DEPTH_STATIC", None)
@@ -173,7 +173,7 @@ def lab(tmp_path):
                 time.sleep(0.2)
             time.sleep(0.5)
             address = re.search(r'href="(.*?)"', opener[0].read_text())[1]
-            yield address.replace("/lab?", "/lab/tree/03_widgets.ipynb?")
+            yield address.replace("/lab?", "/lab/tree/widgets.ipynb?")
         finally:
             server.terminate()
 

@@ -12,7 +12,7 @@ from skimage.data import stereo_motorcycle
 
 from coupled_depth import depth
 from coupled_depth import labeling as ml
-from coupled_depth.appendix.cli import main
+from coupled_depth.cli.main import main
 
 README = (Path(__file__).parent.parent / "README.md").read_text(encoding="utf-8")
 
