@@ -58,6 +58,8 @@ def network(pairs: Array, bounds: list[int]) -> Network:
     for part in pieces(len(pairs)):
         _count_arcs(pairs[part], first)
     np.add.accumulate(first, out=first)
+    for part in pieces(arcs if arcs > 2**24 else 0):
+        head[part] = arc[part] = 0  # or the next loop's first piece would map them all
     for part in pieces(len(pairs)):
         _list_arcs(pairs[part], 2 * part.start, first, head, arc)
     spans = [*pairwise(bounds), (0, n)]

@@ -123,7 +123,8 @@ def pairwise_cost(problem: Problem, y: Array) -> float:
     site = _Site(label, left, came, plan, np.empty(h), np.empty(h), done)
     most = y.argmax(1)
     sure = np.where(y[np.arange(len(y)), most] == 1, most, -1)
-    for part in pieces(len(costs), h + (np.count_nonzero(y) / len(y)) ** 3):
+    work = h + np.mean(np.count_nonzero(y, axis=1) ** 3.0)  # of one edge, roughly
+    for part in pieces(len(costs), work):
         _edge_costs(site, y, sure, problem.edges[part], problem.distance, costs[part])
     return float((costs * problem.weights).sum())
 
