@@ -4,11 +4,15 @@ import ast
 import json
 import os
 import re
+import tempfile
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import nbclient
 from docutils import nodes
+from jupyter_client import AsyncKernelManager
 from sphinx.application import Sphinx
 
 HERE = Path(__file__).parent
@@ -112,9 +116,19 @@ def use_local_scripts(app: Sphinx, config: Any) -> None:
         config.nb_ipywidgets_js = {"embed.js": {}}
 
 
+def kernel_on_local_sockets(client: Any) -> AsyncKernelManager:
+    "A kernel manager that needs no ports, for which two starting kernels can race."
+    path = Path(tempfile.gettempdir(), uuid.uuid4().hex[:12])
+    options = {"kernel_name": client.kernel_name} if client.kernel_name else {}
+    client.km = AsyncKernelManager(transport="ipc", ip=str(path), **options)
+    return client.km
+
+
 def run_side_by_side(app: Sphinx, config: Any) -> None:
     "Run several chapters at a time, for which Jupyter Book has no option."
     app.parallel = min(os.cpu_count() or 1, 4)
+    if os.name == "posix":
+        nbclient.NotebookClient.create_kernel_manager = kernel_on_local_sockets
     numbering = app.extensions["sphinx_multitoc_numbering"]  # idle: nothing is numbered
     numbering.parallel_read_safe = True
 
