@@ -17,7 +17,7 @@ parse:
   myst_enable_extensions: [amsmath, colon_fence, dollarmath]
 
 sphinx:
-  extra_extensions: [sphinx.ext.autodoc]
+  extra_extensions: [sphinx.ext.autodoc, sphinx.ext.napoleon]
   local_extensions:
     chapters: book
   config:
@@ -28,6 +28,7 @@ sphinx:
     nb_merge_streams: true
     autodoc_member_order: bysource
     autodoc_typehints: none
+    napoleon_google_docstring: false
     default_role: code
     add_module_names: false
     html_sourcelink_suffix: ""

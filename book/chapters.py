@@ -139,7 +139,7 @@ def setup(app: Sphinx) -> dict[str, bool]:
     app.connect("source-read", fold_cells)
     app.connect("source-read", insert_results)
     app.connect("doctree-read", drop_directives)
-    app.connect("autodoc-process-docstring", plain_docstring)
+    app.connect("autodoc-process-docstring", plain_docstring, 400)  # before napoleon
     app.add_css_file("book.css")
     app.add_js_file("widget-labels.js")
     return {"parallel_read_safe": True}
