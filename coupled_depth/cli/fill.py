@@ -137,6 +137,8 @@ def fill(
     writer = MapWriter(1000 if scale is None else scale, intrinsics)
     batch, jobs = Batch(), _fill_jobs(photo, depth, out, model, doubted)
     guide = functools.cache(lambda: load_prior(prior, model, backbone))
+    if not (prior or model):
+        guide()  # loads nothing, and refuses a stray --backbone before any work
     for path, (photo, depth) in progress(jobs.items(), "filling"):
         pair = batch.attempt(_read_pair, photo, depth, scale)
         if pair is None:

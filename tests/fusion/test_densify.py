@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from coupled_depth import depth, fusion
+from coupled_depth.depth.data.maps import measured
 from coupled_depth.fusion.completion.measurements import consensus
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -142,7 +143,7 @@ def test_a_map_of_another_size_loses_no_measurement():
 def test_odd_shapes_with_measurements_that_all_disagree(shape):
     sparse = np.exp(np.random.default_rng(0).normal(0, 3, shape))
     dense = fusion.densify(np.zeros(shape, np.uint8), sparse, saying(np.ones(shape)))
-    assert dense.shape == shape and depth.maps.measured(dense).all()
+    assert dense.shape == shape and measured(dense).all()
 
 
 @pytest.mark.parametrize(
