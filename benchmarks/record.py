@@ -26,11 +26,11 @@ def record(name: str, title: str, method: str, rows: list[dict[str, Any]]) -> No
 
     `name` starts with the book's part. Values are shown as given, so round them.
     """
-    script = f"benchmarks/{Path(sys.argv[0]).name}"
+    module = sys.modules["__main__"].__spec__.name.removesuffix(".__main__")
     result = {
         "title": title,
         "method": " ".join(method.split()),
-        "command": " ".join(["python", script, *sys.argv[1:]]),
+        "command": " ".join(["python", "-m", module, *sys.argv[1:]]),
         "hardware": hardware(),
         "rows": rows,
     }

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..core.jit import lean
+from ..core.jit import kernel_without_refcounts
 from ..core.limits import checkpoint
 from ..core.types import Array
 from .engine.admm import Consensus, relaxation_size
@@ -32,7 +32,7 @@ from coupled_depth.labeling.model.problem import (
 from .rounding.interval_rounding import interval_rounding
 
 # %% ../../nbs/labeling/solver.ipynb #e75cb0c6
-@lean
+@kernel_without_refcounts
 def _whole(unary: Array, weights: Array, distance: Array) -> bool:
     "Whether any two energies differ by a whole number."
     fraction = 0.0
@@ -110,7 +110,7 @@ def _many_labels(now: Round, labels: Array, gap: float, run: Run) -> None:
         run.energy = ascent.energy(ascent.height)
 
 # %% ../../nbs/labeling/solver.ipynb #544eb0d7
-@lean
+@kernel_without_refcounts
 def _flow_bound(s: State, g: Network) -> float:
     "The lower bound, counted from the floor, that the flow in a network proves."
     bound, slack = (0.0, 0.0), 0.0

@@ -11,7 +11,7 @@ from labeling_lp_cases import HARD, hard_problem, noisy_grid
 from scipy.optimize import linprog
 
 from coupled_depth import labeling as ml
-from coupled_depth.core.jit import lean
+from coupled_depth.core.jit import kernel_without_refcounts
 from coupled_depth.examples.middlebury import middlebury
 from coupled_depth.labeling.engine import messages
 from coupled_depth.labeling.engine.admm import Consensus, relaxation_size
@@ -25,7 +25,7 @@ def _send(d, w, work, lowest):
 
 
 _send.__module__ = "__main__"  # never cached, so never stale
-send = lean(_send)
+send = kernel_without_refcounts(_send)
 
 
 def distances(rng, h):

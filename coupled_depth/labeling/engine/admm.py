@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.jit import inlined, lean
+from ...core.jit import inlined, kernel_without_refcounts
 from ...core.limits import require_memory
 from ...core.simd import LANES, every, least, lesser, load, store
 from ...core.types import Array
@@ -74,7 +74,7 @@ def _project(z: Array, y: Array) -> float:
     return moved
 
 # %% ../../../nbs/labeling/engine/admm.ipynb #220e896a
-@lean
+@kernel_without_refcounts
 def _variables(
     g: Graph, d: Shape, begin: int, end: int, work: Array, s: Springs
 ) -> float:
@@ -213,7 +213,7 @@ def _edge(g: Graph, d: Shape, work: Array, s: Springs, e: int, a: int, b: int) -
     return _reprice(work, s, e, h, shifts > 0)
 
 # %% ../../../nbs/labeling/engine/admm.ipynb #4347112e
-@lean
+@kernel_without_refcounts
 def _edges(g: Graph, d: Shape, begin: int, end: int, work: Array, s: Springs) -> float:
     "The edges that start at these places. Returns their part of the bound."
     bound = 0.0
@@ -228,7 +228,7 @@ def _edges(g: Graph, d: Shape, begin: int, end: int, work: Array, s: Springs) ->
     return bound
 
 # %% ../../../nbs/labeling/engine/admm.ipynb #1e102e8e
-@lean
+@kernel_without_refcounts
 def _hand_over(
     g: Graph,
     d: Shape,
@@ -256,7 +256,7 @@ def _hand_over(
     return 0.0
 
 # %% ../../../nbs/labeling/engine/admm.ipynb #3b919203
-@lean
+@kernel_without_refcounts
 def _retune(g: Graph, s: Springs, softest: Array) -> None:
     for p in range(len(g.row)):
         for k in range(g.first[2 * p + 1], g.first[2 * p + 2]):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.jit import inlined, lean
+from ...core.jit import inlined, kernel_without_refcounts
 from ...core.limits import pieces
 from ...core.types import Array
 
@@ -34,13 +34,13 @@ class Network(NamedTuple):
     blocks: Array  # a row each, and one for the whole: low, high, front, back, clock
 
 # %% ../../../nbs/labeling/engine/maxflow.ipynb #37162e76
-@lean
+@kernel_without_refcounts
 def _count_arcs(pairs: Array, first: Array) -> None:
     for u in pairs.flat:
         first[u + 2] += 1
 
 
-@lean
+@kernel_without_refcounts
 def _list_arcs(pairs: Array, k: int, first: Array, head: Array, arc: Array) -> None:
     "Drop the arcs of some pairs into their places. The first is arc `k`."
     for j in range(len(pairs)):
@@ -90,7 +90,7 @@ def _push(g: Network, k: int, amount: float) -> None:
     g.residual[k ^ 1] += amount
 
 # %% ../../../nbs/labeling/engine/maxflow.ipynb #fd7f60d1
-@lean
+@kernel_without_refcounts
 def plant(g: Network, block: int) -> None:
     "Start a block's flow: every node with more than its neighbours need is a root."
     low, high = np.uint32(g.blocks[block, 0]), np.uint32(g.blocks[block, 1])
@@ -221,7 +221,7 @@ def _mend(g: Network, block: int, count: int, back: int, clock: int) -> tuple[in
     return back, work
 
 # %% ../../../nbs/labeling/engine/maxflow.ipynb #a6498bcb
-@lean
+@kernel_without_refcounts
 def grow(g: Network, block: int, budget: int) -> bool:
     "Go on with a block's flow for about `budget` arcs. Says whether any is left."
     low, high, front, back, clock = g.blocks[block]
@@ -253,7 +253,7 @@ def grow(g: Network, block: int, budget: int) -> bool:
     return front != back
 
 # %% ../../../nbs/labeling/engine/maxflow.ipynb #7d947c22
-@lean
+@kernel_without_refcounts
 def join(g: Network, seam: Array) -> None:
     "Make the finished blocks one, with the trees that touch a `seam` active again."
     whole, back, clock = len(g.blocks) - 1, 0, 0
@@ -264,7 +264,7 @@ def join(g: Network, seam: Array) -> None:
     g.blocks[whole, 2], g.blocks[whole, 3], g.blocks[whole, 4] = 0, back, clock
 
 
-@lean
+@kernel_without_refcounts
 def mark_seam(g: Network, seam: Array) -> None:
     "Mark the nodes that have a neighbour in another block."
     for block in range(len(g.blocks) - 1):

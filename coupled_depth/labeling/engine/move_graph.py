@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.jit import inlined, lean
+from ...core.jit import inlined, kernel_without_refcounts
 from ...core.limits import pieces
 from ...core.types import Array
 from .ishikawa import fill_column, rungs
@@ -88,7 +88,7 @@ def _edge(s: State, w: Windows, e: int, for_a: int, for_b: int) -> tuple[float, 
     return forth - lack, back - lack, (keep - move) / 2
 
 # %% ../../../nbs/labeling/engine/move_graph.ipynb #002960eb
-@lean
+@kernel_without_refcounts
 def _fill_edges(s: State, w: Windows, g: Network, offer: Array, block: int) -> None:
     "The arcs between keeping and moving, with as much of the old flow as fits."
     low, high, begin, end = s.spans[block]
@@ -115,7 +115,7 @@ def _fill_edges(s: State, w: Windows, g: Network, offer: Array, block: int) -> N
             g.excess[b * q] += saving + flow
 
 # %% ../../../nbs/labeling/engine/move_graph.ipynb #3e37a6a3
-@lean
+@kernel_without_refcounts
 def _fill_rungs(
     s: State, w: Windows, g: Network, window: int, block: int, step: int, steps: int
 ) -> None:
@@ -139,7 +139,7 @@ def _fill_rungs(
                 g.excess[b * q + k] += flow
 
 # %% ../../../nbs/labeling/engine/move_graph.ipynb #1411a1b8
-@lean
+@kernel_without_refcounts
 def fill(
     s: State, w: Windows, g: Network, offer: Array, block: int, step: int, steps: int
 ) -> None:
@@ -164,7 +164,7 @@ def fill(
         fill_column(g, a * q, 2 * (columns + a * (q - 1)), q)
 
 # %% ../../../nbs/labeling/engine/move_graph.ipynb #d0d2c571
-@lean
+@kernel_without_refcounts
 def remember(s: State, w: Windows, g: Network, offer: Array, block: int) -> None:
     "Store the flow on the edges that start in a block, under the labels offered."
     begin = np.uint32(s.spans[block - 1, 3] if block else 0)
@@ -202,7 +202,7 @@ def _gain(s: State, g: Network, q: int, movers: Array) -> float:
     return gain if gain > ROUND_OFF * size else 0.0
 
 
-@lean
+@kernel_without_refcounts
 def settle(s: State, w: Windows, g: Network, offer: Array) -> float:
     "Read the finished cut, and take its labeling if it is better. Returns the gain."
     q, movers, count = w.labels.shape[1], g.rings[0], 0

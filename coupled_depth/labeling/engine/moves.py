@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.jit import kernel, lean
+from ...core.jit import kernel, kernel_without_refcounts
 from ...core.limits import Stopped, checkpoint, require_memory
 from ...core.types import Array
 from .ishikawa import layered_pairs
@@ -57,7 +57,7 @@ def variable_order(problem: Problem) -> Array:
     return np.arange(n, dtype=np.uint32)
 
 
-@lean
+@kernel_without_refcounts
 def _sort_edges(
     edges: Array, weights: Array, s: State, first: Array, origin: Array
 ) -> None:
@@ -124,7 +124,7 @@ def _lay_out(problem: Problem, w: Windows) -> tuple[State, Network, Array]:
     return s, g, origin
 
 # %% ../../../nbs/labeling/engine/moves.ipynb #44157c36
-@lean
+@kernel_without_refcounts
 def _load(s: State, labels: Array) -> None:
     for a, row in enumerate(s.row):
         s.labels[a] = s.trial[a] = labels[row]
@@ -133,7 +133,7 @@ def _load(s: State, labels: Array) -> None:
         rebase(s, e)
 
 
-@lean
+@kernel_without_refcounts
 def _small_moves(s: State, w: Windows, g: Network, offers: Array, gains: Array) -> None:
     "Some moves in a row, on a graph that is all one block."
     block, no_limit = len(s.spans) - 1, len(g.excess) << 32

@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ...core.jit import lean
+from ...core.jit import kernel_without_refcounts
 from ...core.limits import pieces
 from ...core.types import Array
 from .move_graph import State, single_labels
@@ -19,7 +19,7 @@ from ..model.distances import is_metric
 from ..model.problem import Problem
 
 # %% ../../../nbs/labeling/engine/search.ipynb #37d0d144
-@lean
+@kernel_without_refcounts
 def _copy_duals(
     g: Graph,
     s: State,

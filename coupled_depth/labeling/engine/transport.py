@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ...core.jit import inlined, lean
+from ...core.jit import inlined, kernel_without_refcounts
 from ...core.limits import pieces
 from ...core.types import Array
 from ..model.problem import Problem, amounts
@@ -102,7 +102,7 @@ def _list_masses(s: _Site, side: int, marginal: Array) -> int:
     return count
 
 
-@lean
+@kernel_without_refcounts
 def _edge_costs(
     s: _Site, y: Array, sure: Array, edges: Array, d: Array, out: Array
 ) -> None:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...core.jit import inlined, lean
+from ...core.jit import inlined, kernel_without_refcounts
 from ...core.limits import checkpoint, require_memory
 from coupled_depth.core.simd import (
     LANES,
@@ -81,7 +81,7 @@ def own_costs(g: Graph, p: int, i: int) -> Array:
     return (_unary(g, p, i) - g.floor[p]) * g.scale
 
 # %% ../../../nbs/labeling/engine/trws.ipynb #3751e316
-@lean
+@kernel_without_refcounts
 def _link(g: Graph, edges: Array, weights: Array, place: Array, number: Array) -> None:
     "Fill in the floors and, by a counting sort, the lists."
     for p in range(len(place)):
@@ -196,7 +196,7 @@ def shares(g: Graph, p: int, forward: bool) -> tuple[float, int]:
     return (1 - (edges + 4) * 2.0**-52) / chains, chains - ahead
 
 
-@lean
+@kernel_without_refcounts
 def _sweep(
     g: Graph, d: Shape, begin: int, end: int, work: Array, forward: bool, labels: Array
 ) -> float:
@@ -217,7 +217,7 @@ def _sweep(
     return bound - 1e-11 * (size + abs(bound))  # more than the round-off of the sum
 
 # %% ../../../nbs/labeling/engine/trws.ipynb #b2a32b94
-@lean
+@kernel_without_refcounts
 def _merge(
     g: Graph, d: Shape, best: Array, new: Array, patch: Array, seen: Array
 ) -> float:
@@ -247,7 +247,7 @@ def _merge(
     return total
 
 
-@lean
+@kernel_without_refcounts
 def _height(g: Graph, d: Shape, labels: Array) -> float:
     "A labeling's energy above the floor."
     total = 0.0

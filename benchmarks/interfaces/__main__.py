@@ -8,11 +8,10 @@ import tempfile
 import time
 from pathlib import Path
 
-import interfaces_commands
-import interfaces_depth
-import interfaces_labeling
-from record import record
-
+from benchmarks.interfaces import commands as interfaces_commands
+from benchmarks.interfaces import depth as interfaces_depth
+from benchmarks.interfaces import labeling as interfaces_labeling
+from benchmarks.record import record
 from coupled_depth import depth, fusion, labeling
 from coupled_depth.cli.main import COMMANDS
 

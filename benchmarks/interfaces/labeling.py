@@ -1,13 +1,13 @@
 """The labeling functions, each as (name, our call, the other's name, its call)."""
 
 import numpy as np
-from labeling_peers import with_bkgco
-from labeling_problems import Arrays, whole
 from scipy.cluster.hierarchy import linkage
 from scipy.sparse.csgraph import floyd_warshall
 from scipy.spatial.distance import squareform
 from skimage import data, transform
 
+from benchmarks.labeling.peers import with_bkgco
+from benchmarks.labeling.problems import Arrays, whole
 from coupled_depth import labeling as ml
 
 INPUTS = """The labeling problems denoise scikit-image's coffee photo under a truncated

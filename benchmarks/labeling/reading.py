@@ -6,8 +6,8 @@ from pathlib import Path
 
 import h5py
 import numpy as np
-from record import record
 
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 
 

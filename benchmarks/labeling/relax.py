@@ -2,10 +2,9 @@
 
 import tracemalloc
 
-from labeling_peers import race
-from labeling_problems import Arrays, middlebury, random_grid
-from record import record
-
+from benchmarks.labeling.peers import race
+from benchmarks.labeling.problems import Arrays, middlebury, random_grid
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 from coupled_depth.labeling.engine.local_polytope import exact_relaxation
 

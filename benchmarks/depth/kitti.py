@@ -1,8 +1,7 @@
 """`fast` on a few KITTI frames with sparse depth, beside the mean map."""
 
-from depth_scoring import folder, score_model
-from record import record
-
+from benchmarks.depth.scoring import folder, score_model
+from benchmarks.record import record
 from coupled_depth import depth
 
 train, test = (

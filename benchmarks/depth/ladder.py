@@ -6,9 +6,8 @@ import os
 from dataclasses import asdict
 from itertools import accumulate
 
-from depth_scoring import nyu, score_model
-from record import record
-
+from benchmarks.depth.scoring import nyu, score_model
+from benchmarks.record import record
 from coupled_depth import depth
 from coupled_depth.depth.model import PRESETS
 

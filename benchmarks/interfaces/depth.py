@@ -9,15 +9,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import plain_commands as plain
 import safetensors.torch
 from PIL import Image
 from scipy.interpolate import griddata
 from scipy.sparse.linalg import spsolve
 
+from benchmarks.interfaces import plain_commands as plain
 from coupled_depth import depth, fusion
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from colorization_reference import system
 
 INPUTS = """Pictures are generated rooms with a camera's noise, of 240×320 or 1536×2048

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import torch
 import transformers
-from depth_scoring import folder, measure, nyu, score_model
-from record import record
 
+from benchmarks.depth.scoring import folder, measure, nyu, score_model
+from benchmarks.record import record
 from coupled_depth import depth
 from coupled_depth.depth.method.features import device, resize_photo
 

@@ -6,12 +6,11 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from depth_scoring import measure, nyu
-from record import record
-
+from benchmarks.depth.scoring import measure, nyu
+from benchmarks.record import record
 from coupled_depth import depth
 
-BACKBONE = Path(__file__).parent.parent / "tests" / "fixtures" / "backbone"
+BACKBONE = Path(__file__).parents[2] / "tests" / "fixtures" / "backbone"
 
 
 def marked(photo, copy):
@@ -39,7 +38,7 @@ rows = []
 for copies in (1, 10):
     with tempfile.TemporaryDirectory() as cache:
         seconds, memory = measure(
-            [sys.executable, __file__, copies], COUPLED_DEPTH_CACHE=cache
+            [sys.executable, "-m", __spec__.name, copies], COUPLED_DEPTH_CACHE=cache
         )
     rows.append(
         {

@@ -13,11 +13,17 @@ from pathlib import Path
 
 import numba
 import numpy as np
-from labeling_peers import race
-from labeling_problems import Arrays, middlebury, random_grid, two_labels, whole
-from record import record
 from skimage.data import stereo_motorcycle
 
+from benchmarks.labeling.peers import race
+from benchmarks.labeling.problems import (
+    Arrays,
+    middlebury,
+    random_grid,
+    two_labels,
+    whole,
+)
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 
 METHOD = """

@@ -5,8 +5,7 @@ import sys
 import timeit
 from statistics import median
 
-from record import record
-
+from benchmarks.record import record
 from coupled_depth import depth
 
 METHOD = """

@@ -2,10 +2,9 @@
 
 from functools import partial
 
-from labeling_peers import race, with_bkgco
-from labeling_problems import middlebury, random_grid
-from record import record
-
+from benchmarks.labeling.peers import race, with_bkgco
+from benchmarks.labeling.problems import middlebury, random_grid
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 
 MOVES = {

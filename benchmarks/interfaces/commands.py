@@ -10,11 +10,11 @@ import threading
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from pathlib import Path
 
-import plain_commands
-from interfaces_depth import pair
-from interfaces_labeling import denoising
 from PIL import Image
 
+from benchmarks.interfaces import plain_commands
+from benchmarks.interfaces.depth import pair
+from benchmarks.interfaces.labeling import denoising
 from coupled_depth import labeling as ml
 from coupled_depth.depth.data import data_sets
 

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import torch
-from record import record
 
+from benchmarks.record import record
 from coupled_depth import depth, fusion
 from coupled_depth.core.environment import data_folder, progress
 from coupled_depth.depth.method.evaluation import error_sums, summarise

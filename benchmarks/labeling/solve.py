@@ -1,9 +1,8 @@
 """`solve` and its proof, beside the time that GCO takes to converge."""
 
-from labeling_peers import race, with_bkgco, with_gco_wrapper
-from labeling_problems import PROBLEMS, middlebury, random_grid
-from record import record
-
+from benchmarks.labeling.peers import race, with_bkgco, with_gco_wrapper
+from benchmarks.labeling.problems import PROBLEMS, middlebury, random_grid
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 
 METHOD = """

@@ -2,10 +2,9 @@
 
 from statistics import geometric_mean
 
-from labeling_peers import PEERS, race
-from labeling_problems import PROBLEMS, random_grid
-from record import record
-
+from benchmarks.labeling.peers import PEERS, race
+from benchmarks.labeling.problems import PROBLEMS, random_grid
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 
 METHOD = """

@@ -7,9 +7,9 @@ import time
 import cv2
 import numpy as np
 from PIL import Image
-from record import record
 from skimage.data import stereo_motorcycle
 
+from benchmarks.record import record
 from coupled_depth import depth, fusion
 from coupled_depth.core.environment import data_folder
 from coupled_depth.depth.data.depth_files import read_depth

@@ -3,8 +3,8 @@
 import time
 
 import numpy as np
-from record import record
 
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 from coupled_depth.labeling.rounding.experiments import (
     FAMILIES,

@@ -5,15 +5,15 @@ import time
 from pathlib import Path
 
 import numpy as np
-from record import record
 from scipy.sparse.linalg import spsolve
 from skimage.data import stereo_motorcycle
 
+from benchmarks.record import record
 from coupled_depth.depth.method.colorization import colorize, fill
 from coupled_depth.examples.rooms import rooms
 from coupled_depth.examples.two_cameras import true_metres
 
-sys.path.append(str(Path(__file__).parent.parent / "tests"))
+sys.path.append(str(Path(__file__).parents[2] / "tests"))
 from colorization_reference import holes, system
 
 

@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from labeling_problems import random_grid
-from record import record
 
+from benchmarks.labeling.problems import random_grid
+from benchmarks.record import record
 from coupled_depth import labeling as ml
 
 METHOD = """

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 import torch
-from depth_scoring import NYU_CAVEAT, nyu, score, score_model
-from record import record
 
+from benchmarks.depth.scoring import NYU_CAVEAT, nyu, score, score_model
+from benchmarks.record import record
 from coupled_depth import depth
 from coupled_depth.depth.method.basis import ridge_factor
 from coupled_depth.depth.method.features import exact

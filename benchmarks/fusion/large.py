@@ -6,10 +6,10 @@ import sys
 import time
 
 import numpy as np
-from fusion_stereo import read_pair, sgbm
 from PIL import Image
-from record import record
 
+from benchmarks.fusion.stereo import read_pair, sgbm
+from benchmarks.record import record
 from coupled_depth import depth, fusion
 from coupled_depth.examples.two_cameras import wrong_share
 
