@@ -8,7 +8,7 @@ from benchmarks.record import record
 from coupled_depth import labeling as ml
 from coupled_depth.labeling.rounding.experiments import (
     FAMILIES,
-    contestants,
+    methods,
     random_grid,
 )
 
@@ -30,9 +30,7 @@ def timed(call):
 def contest(problem):
     "Each method's excess in percent, and its seconds."
     lp, relaxing = timed(lambda: ml.relax(problem, gap=1e-4))
-    ways = contestants(problem, lp.marginals) | {
-        "solve": lambda: ml.solve(problem).labels
-    }
+    ways = methods(problem, lp.marginals) | {"solve": lambda: ml.solve(problem).labels}
     found = {"relaxation": (lp.value, relaxing)}
     for name, way in ways.items():
         labels, seconds = timed(way)

@@ -58,6 +58,8 @@ def _cache_class() -> Any:
             super().__init__(function)
             names = self.cache_path, self._impl.filename_base
             self._cache_file = caching.IndexDataCacheFile(*names, _source_digest())
+            # numba compares this before it unpickles types that may no longer exist.
+            self._cache_file._version = _numba().__version__, _source_digest()
 
         def _guard_against_spurious_io_errors(self) -> Any:
             return contextlib.suppress(OSError)

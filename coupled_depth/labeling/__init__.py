@@ -8,10 +8,8 @@ __all__ = ['Problem', 'Result', 'costs_from_probabilities', 'solve', 'read_probl
            'truncated_quadratic', 'is_metric', 'is_submodular', 'matching_costs', 'contrast_weights',
            'restoration_costs']
 
-# %% ../../nbs/labeling/overview.ipynb #c4ece4cf
-from .engine.admm import relax
+# %% ../../nbs/labeling/overview.ipynb #bc479805
 from .engine.local_polytope import Relaxation
-from .engine.moves import expansion
 from .engine.transport import lp_cost
 from coupled_depth.labeling.formats.problem_files import (
     read_problem,
@@ -27,28 +25,27 @@ from coupled_depth.labeling.model.distances import (
 )
 from coupled_depth.labeling.model.energies import (
     contrast_weights,
+    costs_from_probabilities,
     matching_costs,
     restoration_costs,
 )
-from coupled_depth.labeling.model.problem import (
-    Problem,
-    Result,
-    costs_from_probabilities,
-)
+from .model.problem import Problem
+from .model.result import Result
+from .relaxation import relax
 from .rounding.complete_move import complete_move
 from .rounding.complete_rounding import complete_rounding
+from .rounding.expansion import expansion
 from .rounding.fusion_moves import fuse
 from coupled_depth.labeling.rounding.hierarchical_move import (
     hierarchical_bound,
     hierarchical_move,
 )
 from .rounding.hierarchical_rounding import hierarchical_rounding
-from coupled_depth.labeling.rounding.interval_move import (
-    best_length,
+from .rounding.interval_move import best_length, interval_move
+from coupled_depth.labeling.rounding.interval_rounding import (
     interval_bound,
-    interval_move,
+    interval_rounding,
 )
-from .rounding.interval_rounding import interval_rounding
 from .rounding.label_trees import hst_distance, label_tree
 from .rounding.submodular import submodular_overestimate
 from .solver import solve

@@ -12,23 +12,20 @@ from numpy.typing import ArrayLike
 from ..core.jit import kernel_without_refcounts
 from ..core.limits import checkpoint
 from ..core.types import Array
-from .engine.admm import Consensus, relaxation_size
-from .engine.maxflow import FREE, Network
-from .engine.messages import TABLE, shape_of
-from .engine.move_graph import State, single_labels
-from .engine.moves import Mover, expand, label_order, start
-from .engine.presolve import Presolve, Round
+from .engine.admm import ADMM, relaxation_size
+from .engine.graph import Graph, block_count, lay_out
+from .engine.hybrid import Hybrid
+from .engine.ishikawa import check_size
+from .engine.local_search import keep_better, label_order, start
+from .engine.maxflow import FREE, border_nodes, max_flow, network
+from .engine.messages import GENERAL, form_of
+from .engine.moves import MoveMaker
+from .engine.presolve import Presolve, Stage
 from .engine.running import Run
-from .engine.search import Search
-from .engine.trws import Ascent, checked_gap
-from coupled_depth.labeling.model.problem import (
-    Problem,
-    Result,
-    Step,
-    add,
-    extremes,
-    relative_gap,
-)
+from .engine.trws import TRWS
+from .model.checks import checked_gap
+from .model.problem import Problem, add, extremes
+from .model.result import Result, Step
 from .rounding.interval_rounding import interval_rounding
 
 # %% ../../nbs/labeling/solver.ipynb #e75cb0c6
@@ -49,42 +46,40 @@ def _whole(unary: Array, weights: Array, distance: Array) -> bool:
     return not fraction
 
 
-def _rounded_up(now: Round, bound: float, height: float) -> float:
-    "A round's bound, rounded up if the costs are whole and that reaches `height`."
-    one, p = math.ldexp(1, -min(max(now.exponent, 0), 1000)), now.original
-    if 0 < height - bound < one <= height and _whole(p.unary, p.weights, p.distance):
-        return math.ceil(bound / one) * one if height < 2**52 * one else bound
-    return bound
+def _rounded_up(stage: Stage, lower: float, upper: float) -> float:
+    "A stage's lower bound, rounded up if the costs are whole and that reaches `upper`."
+    one, p = math.ldexp(1, -min(max(stage.exponent, 0), 1000)), stage.original
+    if 0 < upper - lower < one <= upper and _whole(p.unary, p.weights, p.distance):
+        return math.ceil(lower / one) * one if upper < 2**52 * one else lower
+    return lower
 
 
-def _past_the_stall(search: Search) -> None:
-    ascent, draw = search.ascent, np.random.default_rng(0)
-    consensus = Consensus(search.problem, ascent)
-    while consensus.steps < 1000 and search.open():
-        consensus.advance()
-        if search.open():
-            y = consensus.springs.y
-            search.move(np.array([y.argmax(1), interval_rounding(y, 1, draw)]))
-            if consensus.height() - ascent.bound < ascent.lack(search.gap) / 50:
+def _past_the_stall(hybrid: Hybrid) -> None:
+    "Raise the bound by ADMM, and improve the labeling by rounding its marginals."
+    trws, draw = hybrid.trws, np.random.default_rng(0)
+    admm = ADMM(hybrid.problem, trws)
+    while admm.iterations < 1000 and hybrid.open():
+        admm.advance()
+        if hybrid.open():
+            y = admm.state.y
+            hybrid.move(np.array([y.argmax(1), interval_rounding(y, 1, draw)]))
+            if admm.cost() - trws.lower < trws.remaining(hybrid.gap) / 50:
                 return  # the relaxation is as good as solved
 
 # %% ../../nbs/labeling/solver.ipynb #023d81f5
-def _close(search: Search, now: Round) -> None:
+def _close(hybrid: Hybrid, stage: Stage) -> None:
     "Work until the gap is proved, the time is over, or nothing improves."
-    problem, ascent = search.problem, search.ascent
 
     def proved() -> bool:
-        if search.open():
-            scale = ascent.graph.scale
-            bound = _rounded_up(now, ascent.bound / scale, ascent.height / scale)
-            ascent.bound = bound * scale
-        return not search.open()
+        if hybrid.open():
+            hybrid.trws.lower = _rounded_up(stage, hybrid.trws.lower, hybrid.trws.upper)
+        return not hybrid.open()
 
-    search.persist(proved)
-    if not proved() and relaxation_size(problem) < 2**24:
-        _past_the_stall(search)
+    hybrid.run(proved)
+    if not proved() and relaxation_size(hybrid.problem) < 2**24:
+        _past_the_stall(hybrid)
     if not proved():
-        search.expand(once=False)
+        hybrid.expand(once=False)
         proved()
 
 # %% ../../nbs/labeling/solver.ipynb #e32bf3c3
@@ -94,53 +89,58 @@ def _expansion_first(problem: Problem, run: Run) -> bool:
     if len(problem.edges) > 16 * n:
         return h > 2
     hurried = run.time_limit is not None and h > 64
-    return hurried and (h > 256 or shape_of(d).kind == TABLE)
+    return hurried and (h > 256 or form_of(d).kind == GENERAL)
 
 
-def _many_labels(now: Round, labels: Array, gap: float, run: Run) -> None:
-    "Improve `labels` in place, and set the round's bound."
-    if _expansion_first(now.problem, run):
-        expand(now.problem, labels, label_order(now.problem), run)
+def _many_labels(stage: Stage, labels: Array, gap: float, run: Run) -> None:
+    "Improve `labels` in place, and set the stage's bound."
+    if _expansion_first(stage.problem, run):
+        MoveMaker(stage.problem).improve(labels, label_order(stage.problem))
         checkpoint()
-    ascent = Ascent(now.problem, labels, run, now.low)
+    trws = TRWS(stage.problem, labels, stage.low)
     try:
-        _close(Search(now.problem, ascent, gap), now)
+        _close(Hybrid(stage.problem, trws, gap), stage)
     finally:  # so that Ctrl-C keeps what was gained
-        labels[:], now.bound = ascent.labels(), ascent.bound / ascent.graph.scale
-        run.energy = ascent.energy(ascent.height)
+        labels[:], stage.bound = trws.labels(), trws.lower
+        run.energy = trws.trivial + trws.upper
 
 # %% ../../nbs/labeling/solver.ipynb #544eb0d7
 @kernel_without_refcounts
-def _flow_bound(s: State, g: Network) -> float:
-    "The lower bound, counted from the floor, that the flow in a network proves."
+def _flow_bound(g: Graph, residual: Array) -> float:
+    "The lower bound that a flow proves, counted from the trivial bound."
     bound, slack = (0.0, 0.0), 0.0
-    for a, row in enumerate(s.row):
+    for a, row in enumerate(g.row):
         out, size = (0.0, 0.0), 0.0
         for k in g.arc[g.first[a] : g.first[a + 1]]:
-            most = s.weights[k >> 1] * s.distance[0, 1]
-            flow = (g.residual[k ^ 1] - g.residual[k]) / 2
+            most = g.weights[k >> 1] * g.distance[0, 1]
+            flow = (residual[k ^ 1] - residual[k]) / 2
             flow = min(max(flow, -most), most) if np.isfinite(flow) else 0.0
             out, size = add(out, flow), size + abs(flow)
-        rise = s.unary[row, 1] - s.unary[row, 0]
+        rise = g.unary[row, 1] - g.unary[row, 0]
         term = min(max(-rise, 0.0), max(rise, 0.0) + out[0] + out[1])
         bound, slack = add(bound, term), slack + abs(term) + 1e-5 * size
     return max(bound[0] + bound[1] - 1e-15 * slack, 0.0)  # more than the round-off
 
 
-def _two_labels(now: Round, labels: Array, run: Run) -> None:
-    "Improve `labels` in place by one cut, and set the round's bound."
-    problem, height = now.problem, run.energy - now.offset
-    mover = Mover(problem, single_labels(problem.distance), run)
-    s, g, found = mover.state, mover.network, np.zeros_like(labels)
-    s.weights.clip(max=2 * height / float(problem.distance[0, 1] or 1), out=s.weights)
+def _two_labels(stage: Stage, labels: Array, run: Run) -> None:
+    "Improve `labels` in place by one cut, and set the stage's bound."
+    problem, apart = stage.problem, float(stage.problem.distance[0, 1])
+    g = lay_out(problem, block_count(len(labels), check_size(problem, 1, 0)))
+    g.weights.clip(max=2 * (run.energy - stage.offset) / (apart or 1), out=g.weights)
+    excess = (problem.unary[:, 0] - problem.unary[:, 1])[g.row]
+    residual = (apart * g.weights).repeat(2)
+    bounds = [0, *g.spans[:-1, 1].tolist()]
+    net, found = (
+        network((g.first, g.head, g.arc), bounds, excess, residual),
+        labels.copy(),
+    )
     try:
-        mover.cut(found, 1)
+        max_flow(net, border_nodes(net))
     finally:
-        found[s.row] = g.parent != FREE
-        if (energy := problem.energy(found)) <= run.energy:
-            labels[:] = found
-            run.note(energy)
-        now.bound = _rounded_up(now, _flow_bound(s, g), run.energy - now.offset)
+        found[g.row] = net.parent != FREE
+        keep_better(problem, labels, found)
+        upper = run.energy - stage.offset
+        stage.bound = _rounded_up(stage, _flow_bound(g, residual), upper)
 
 # %% ../../nbs/labeling/solver.ipynb #cdd23504
 def solve(
@@ -149,29 +149,62 @@ def solve(
     time_limit: float | None = None,
     init: ArrayLike | None = None,
 ) -> Result:
-    """A labeling no worse than `init`, and a lower bound on every energy. `stopped` is
-    "gap" if they are that near; else "converged", "time limit" or "interrupted"."""
+    """Minimise a problem's energy, and prove how near the answer is to the optimum.
+
+    Two labels are solved exactly, by one minimum cut. For more, TRW-S gives the
+    lower bound, and expansion and fusion moves improve its labelings.
+
+    Parameters
+    ----------
+    problem : Problem
+    gap : float, default 0.005
+        Stop once the energy is proved within this fraction of the optimum, as
+        measured by `Problem.gap`: 0.005 is 0.5%.
+    time_limit : float, optional
+        Seconds, after which the best labeling so far is returned. Ctrl-C does the same.
+    init : array of int, shaped like `problem.shape`, optional
+        A labeling to start from. The result is no worse.
+
+    Returns
+    -------
+    Result
+        With `labels`, `energy`, `lower_bound` and the proved `gap`. `stopped` is
+        "gap" if the gap asked for was proved. It is "converged" if nothing improves
+        any more, as happens when the LP relaxation is not tight enough.
+
+    Raises
+    ------
+    ValueError
+        If `gap`, `time_limit` or `init` is invalid.
+    MemoryError
+        If the solver's state would not fit in memory.
+
+    Examples
+    --------
+    >>> costs = [[0, 4, 4], [1, 0, 4], [0, 4, 4]]
+    >>> result = ml.solve(ml.Problem.grid(costs, ml.potts(3), weights=1), gap=0)
+    >>> result.labels.tolist(), result.energy, result.gap
+    ([0, 0, 0], 1.0, 0.0)
+    """
     run, gap = Run("solve", time_limit), checked_gap(gap)
-    first = label_order(problem)[0] if _expansion_first(problem, run) else 0
+    first = label_order(problem)[-1] if _expansion_first(problem, run) else 0
     labels = start(problem, init, first, run)
-    rounds = Presolve(problem, labels, run)
+    presolve = Presolve(problem, labels, run)
     with run:
-        for _ in rounds:
+        for _ in presolve:
             if len(problem.distance) == 2:
-                _two_labels(rounds.round, labels, run)
+                _two_labels(presolve.stage, labels, run)
             else:
-                _many_labels(rounds.round, labels, gap, run)
-    now = rounds.round
-    energy, height = now.measure(labels)
-    bound, proved = now.energy(now.bound), relative_gap(height, now.bound)
-    why = "gap" if proved <= gap else run.stopped or "converged"
-    history = _history(run, energy, bound, now.energy(0))
+                _many_labels(presolve.stage, labels, gap, run)
+    energy, upper = presolve.stage.measure(labels)
+    bound, proved, why = presolve.stage.proof(upper, gap, run)
+    history = _history(run, energy, bound, presolve.stage.energy(0))
     return Result(labels.reshape(problem.shape), energy, bound, proved, history, why)
 
 
-def _history(run: Run, energy: float, bound: float, floor: float) -> tuple[Step, ...]:
+def _history(run: Run, energy: float, bound: float, trivial: float) -> tuple[Step, ...]:
     "Every step with the best energy and bound so far. Moves note no bound."
-    steps, high, low = [], np.inf, floor
+    steps, high, low = [], np.inf, trivial
     for step in run.history:
         high, low = min(high, step.energy), max(low, step.lower_bound or low)
         steps.append(Step(step.seconds, max(high, energy), min(low, bound)))

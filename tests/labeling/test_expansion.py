@@ -19,7 +19,7 @@ from labeling_cases import (
 
 from coupled_depth import labeling as ml
 from coupled_depth.examples.middlebury import middlebury
-from coupled_depth.labeling.engine.moves import expand
+from coupled_depth.labeling.engine.moves import MoveMaker
 from coupled_depth.labeling.engine.running import Run
 
 
@@ -84,9 +84,7 @@ def test_shuffled_variables_get_the_same_labels():
     shuffled = ml.Problem(problem.unary[shuffle], edges, 1, problem.distance)
     labels = np.zeros((2, 120**2), np.int32)
     for one, found in zip((problem, shuffled), labels):
-        with Run("test") as run:
-            run.note(one.energy(found))
-            expand(one, found, np.arange(6), run)
+        MoveMaker(one).improve(found, range(6))
     assert np.array_equal(labels[0][shuffle], labels[1])
 
 
@@ -136,7 +134,5 @@ def test_in_label_order_it_reproduces_the_published_energy(data):
     "Kumar and Dokania's figure for venus, which checks the energy and the cut at once."
     problem = middlebury("venus", data / "middlebury", ml.truncated_linear(20, 4))
     labels = np.zeros(len(problem.unary), np.int32)
-    with Run("test") as run:
-        run.note(problem.energy(labels))
-        expand(problem, labels, np.arange(20), run)
+    MoveMaker(problem).improve(labels, range(20))
     assert problem.energy(labels) == 2_953_157

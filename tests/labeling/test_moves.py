@@ -18,7 +18,7 @@ from scipy.optimize import linprog
 from coupled_depth import labeling as ml
 from coupled_depth.examples.middlebury import middlebury
 from coupled_depth.labeling.rounding.label_trees import leaves, tree_distance
-from coupled_depth.labeling.rounding.submodular import worst_case
+from coupled_depth.labeling.rounding.equivalence import worst_case
 
 
 def least_distortion(d):

@@ -1,4 +1,4 @@
-"""Messages, ascent, transport and `relax`: against numpy, HiGHS and brute force."""
+"""Messages, trws, transport and `relax`: against numpy, HiGHS and brute force."""
 
 import signal
 
@@ -14,14 +14,14 @@ from coupled_depth import labeling as ml
 from coupled_depth.core.jit import kernel_without_refcounts
 from coupled_depth.examples.middlebury import middlebury
 from coupled_depth.labeling.engine import messages
-from coupled_depth.labeling.engine.admm import Consensus, relaxation_size
+from coupled_depth.labeling.engine.admm import ADMM, relaxation_size
 from coupled_depth.labeling.engine.local_polytope import exact_relaxation
 from coupled_depth.labeling.engine.running import Run
-from coupled_depth.labeling.engine.trws import Ascent
+from coupled_depth.labeling.engine.trws import TRWS
 
 
 def _send(d, w, work, lowest):
-    messages.send(d, w, work, lowest)
+    messages.min_convolve(d, w, work, lowest)
 
 
 _send.__module__ = "__main__"  # never cached, so never stale
@@ -41,7 +41,7 @@ def distances(rng, h):
 def test_every_kind_of_message_is_the_lower_envelope(h):
     rng = np.random.default_rng(h)
     for table in distances(rng, h):
-        d = messages.shape_of(table)
+        d = messages.form_of(table)
         work = messages.workspace(d)
         for w, forbidden in [(0.01, 0), (0.3, 0), (5, 0), (0.3, 0.5), (5, 0.9)]:
             u = rng.normal(0, 3, h).cumsum()
@@ -52,8 +52,8 @@ def test_every_kind_of_message_is_the_lower_envelope(h):
             assert work[messages.MESSAGE, :h] == pytest.approx(expected, abs=1e-10)
 
 
-def ascend(problem):
-    return Ascent(problem, problem.unary.argmin(1), Run("test"))
+def trws_on(problem):
+    return TRWS(problem, problem.unary.argmin(1))
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -61,23 +61,23 @@ def test_a_sweep_proves_a_bound_whatever_the_messages_were(kind):
     rng = np.random.default_rng(0)
     for _ in range(15):
         problem = random_problem(rng, kind, forbidden=0.3)
-        ascent, lp = ascend(problem), exact_relaxation(problem).value
-        ascent.graph.messages[:] = rng.random(ascent.graph.messages.shape)
+        trws, lp = trws_on(problem), exact_relaxation(problem).value
+        trws.dual.messages[:] = rng.random(trws.dual.messages.shape)
         for _ in range(20):
-            ascent.sweep(decide=True)
-            energy = problem.energy(ascent.labels())
-            assert ascent.energy(ascent.bound) <= lp + 1e-9
-            assert ascent.energy(ascent.height) == pytest.approx(energy)
+            trws.sweep(decode=True)
+            energy = problem.energy(trws.labels())
+            assert trws.trivial + trws.lower <= lp + 1e-9
+            assert trws.trivial + trws.upper == pytest.approx(energy)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_two_sweeps_solve_a_chain(kind):
     rng = np.random.default_rng(1)
     problem = ml.Problem.grid(rng.uniform(0, 9, (7, 5)), random_distance(rng, 5, kind))
-    ascent = ascend(problem)
-    ascent.climb(0, 2)
-    assert ascent.energy(ascent.bound) == pytest.approx(optimum(problem)[0])
-    assert problem.energy(ascent.labels()) == pytest.approx(optimum(problem)[0])
+    trws = trws_on(problem)
+    trws.run(0, 2)
+    assert trws.trivial + trws.lower == pytest.approx(optimum(problem)[0])
+    assert problem.energy(trws.labels()) == pytest.approx(optimum(problem)[0])
 
 
 def test_merging_finds_the_best_choice_of_patches():
@@ -86,11 +86,11 @@ def test_merging_finds_the_best_choice_of_patches():
         problem = ml.Problem.grid(rng.uniform(0, 3, (8, 4)), ml.truncated_linear(4))
         old, new = rng.integers(4, size=(2, 8))
         new[[2, 5]] = old[[2, 5]]
-        ascent, patch = Ascent(problem, old, Run("test")), np.arange(8) // 3
-        ascent.merge(new[ascent.graph.row].astype(np.uint32))
-        choices = (np.where(k >> patch & 1, new, old) for k in range(8))
+        trws, component = TRWS(problem, old), np.arange(8) // 3
+        trws.merge(new[trws.graph.row].astype(np.uint32))
+        choices = (np.where(k >> component & 1, new, old) for k in range(8))
         best = min(map(problem.energy, choices))
-        assert problem.energy(ascent.labels()) <= best + 1e-12
+        assert problem.energy(trws.labels()) <= best + 1e-12
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -125,9 +125,9 @@ def test_relax_passes_the_point_where_messages_stall():
     stalls = 0
     for seed in range(40):
         problem = hard_problem(seed, "forbidden")
-        ascent, exact = ascend(problem), exact_relaxation(problem).value
-        ascent.climb(0, 300)
-        if ascent.energy(ascent.bound) < 0.998 * exact:
+        trws, exact = trws_on(problem), exact_relaxation(problem).value
+        trws.run(0, 300)
+        if trws.trivial + trws.lower < 0.998 * exact:
             stalls += 1
             assert ml.relax(problem, 1e-8).lower_bound == pytest.approx(exact, rel=1e-7)
     assert stalls >= 3
@@ -171,18 +171,16 @@ def test_a_variable_with_no_edges_beside_a_fractional_triangle():
 
 
 def test_the_threads_do_not_change_the_result(monkeypatch):
-    problem, advance = noisy_grid(92, 4), Consensus.advance
+    problem, advance = noisy_grid(92, 4), ADMM.advance
     results, states = set(), set()
 
-    def five_times(consensus):
-        advance(consensus)
-        if consensus.steps == 50:
-            states.add(
-                consensus.springs.price.tobytes() + consensus.springs.y.tobytes()
-            )
+    def five_times(admm):
+        advance(admm)
+        if admm.iterations == 50:
+            states.add(admm.state.multiplier.tobytes() + admm.state.y.tobytes())
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(Consensus, "advance", five_times)
+    monkeypatch.setattr(ADMM, "advance", five_times)
     for threads in (1, 2, 5):
         monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", threads)
         lp = ml.relax(problem, gap=0)
@@ -204,14 +202,14 @@ def test_whenever_time_runs_out_both_numbers_hold(monkeypatch):
 
 
 def test_ctrl_c_keeps_the_best_marginals(monkeypatch):
-    problem, advance = hard_problem(35, "forbidden"), Consensus.advance
+    problem, advance = hard_problem(35, "forbidden"), ADMM.advance
 
-    def interrupt(consensus):
-        advance(consensus)
-        if consensus.steps > 60:
+    def interrupt(admm):
+        advance(admm)
+        if admm.iterations > 60:
             signal.raise_signal(signal.SIGINT)
 
-    monkeypatch.setattr(Consensus, "advance", interrupt)
+    monkeypatch.setattr(ADMM, "advance", interrupt)
     lp = ml.relax(problem, gap=0)
     assert lp.stopped == "interrupted"
     assert lp.lower_bound <= exact_relaxation(problem).value <= lp.value

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from coupled_depth import labeling as ml
-from coupled_depth.labeling.engine import moves
+from coupled_depth.labeling.engine import maxflow
 from coupled_depth.labeling.engine.running import Run
 from coupled_depth.labeling.rounding import interval_move as interval
 
@@ -27,9 +27,9 @@ def test_a_large_star_is_solved(hub):
 
 
 def test_the_work_on_a_star_follows_its_size(monkeypatch):
-    calls, grow = [], moves.grow
+    calls, grow = [], maxflow.grow_trees
     monkeypatch.setattr(
-        moves, "grow", lambda g, b, _: calls.append(b) or grow(g, b, 99)
+        maxflow, "grow_trees", lambda g, b, _: calls.append(b) or grow(g, b, 99)
     )
     counts = []
     for leaves in (20_000, 200_000):

@@ -28,7 +28,7 @@ from coupled_depth.fusion.binocular.occlusions import (
 )
 from .prior import PRIOR_WEIGHT, estimate, make_prior
 from .pyramid import match_view
-from ...labeling.engine.trws import checked_gap
+from ...labeling.model.checks import checked_gap
 
 # %% ../../../nbs/fusion/binocular/two_views.ipynb #6433f05a
 def _number(value: object, name: str, need: str, above: float = 0) -> float:

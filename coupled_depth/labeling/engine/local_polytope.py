@@ -5,6 +5,7 @@ __all__ = ['Relaxation', 'exact_relaxation']
 
 # %% ../../../nbs/labeling/engine/local_polytope.ipynb #6a00fb10
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +16,27 @@ from ..model.problem import Problem
 # %% ../../../nbs/labeling/engine/local_polytope.ipynb #6fc3e09a
 @dataclass(frozen=True, eq=False)
 class Relaxation:
-    """`marginals` in the shape of the unary costs, their LP cost `value`, and a
-    `lower_bound` on the LP's optimum. `gap` and `stopped` are as in a `Result`."""
+    """A solution of the LP relaxation, as `relax` returns it.
+
+    Attributes
+    ----------
+    marginals : ndarray of float64, shape (*problem.shape, h)
+        Each variable's distribution over the labels.
+    value : float
+        Their `lp_cost`, which is an upper bound on the LP's optimum.
+    lower_bound : float
+        A lower bound on the LP's optimum, and so on every labeling's energy.
+    gap : float
+        The gap between the two, as in `Problem.gap`.
+    stopped : {"gap", "converged", "time limit", "interrupted"}
+        Why the solver stopped, as in `Result`.
+
+    Examples
+    --------
+    >>> lp = ml.relax(ml.Problem([[0, 3], [2, 0]], [(0, 1)], 9, ml.potts(2)))
+    >>> lp.marginals.tolist(), lp.value, lp.stopped
+    ([[1.0, 0.0], [1.0, 0.0]], 2.0, 'gap')
+    """
 
     marginals: Array
     value: float
@@ -29,23 +49,33 @@ class Relaxation:
         return f"Relaxation({bounds}, gap={self.gap:.3%}, stopped={self.stopped!r})"
 
 # %% ../../../nbs/labeling/engine/local_polytope.ipynb #d7d906fd
+def _constraints(n: int, h: int, edges: Array) -> tuple[Any, Array]:
+    "The matrix and the right side of the local polytope's equations."
+    from scipy import sparse  # here, since it is slow to import
+
+    m, ones, same = len(edges), np.ones((1, h)), np.eye(h)
+    require_memory(900 * (m * h + n) * h, "the LP with all its joints", "use `relax`")
+    add_marginals = sparse.kron(sparse.eye_array(n), ones, "csr")
+    rows_and_columns = sparse.vstack([sparse.kron(same, ones), sparse.kron(ones, same)])
+    add_joints = sparse.kron(sparse.eye_array(m), rows_and_columns, "csr")
+    ends = sparse.kron(sparse.eye_array(n, format="csr")[edges.ravel()], same, "csr")
+    blocks = [[add_marginals, None], [-ends, add_joints]]
+    return sparse.block_array(blocks, format="csc"), np.r_[
+        np.ones(n), np.zeros(2 * m * h)
+    ]
+
+# %% ../../../nbs/labeling/engine/local_polytope.ipynb #8744b6f0
 def exact_relaxation(problem: Problem, method: str = "highs") -> Relaxation:
     "The LP solved by a `method` of scipy's `linprog`: for small, well-scaled problems."
-    from scipy import optimize, sparse  # here, since they are slow to import
+    from scipy.optimize import linprog
 
-    (n, h), m = problem.unary.shape, len(problem.edges)
-    require_memory(900 * (m * h + n) * h, "the LP with all its joints", "use `relax`")
-    ones, same = np.ones((1, h)), np.eye(h)
-    ends = sparse.eye_array(n, format="csr")[problem.edges.ravel()]
-    sums = sparse.vstack([sparse.kron(same, ones), sparse.kron(ones, same)], "csr")
-    add_shares = sparse.kron(sparse.eye_array(n), ones, "csr")
-    add_joints = sparse.kron(sparse.eye_array(m), sums, "csr")
-    blocks = [[add_shares, None], [-sparse.kron(ends, same, "csr"), add_joints]]
-    tables = np.kron(problem.weights, problem.distance.ravel())
-    cost = np.r_[problem.unary.ravel(), tables]
-    allowed, totals = cost < np.inf, np.r_[np.ones(n), np.zeros(2 * m * h)]
-    rows = sparse.block_array(blocks, format="csc")[:, allowed]
-    found = optimize.linprog(cost[allowed], A_eq=rows, b_eq=totals, method=method)
+    n, h = problem.unary.shape
+    matrix, totals = _constraints(n, h, problem.edges)
+    cost = np.r_[
+        problem.unary.ravel(), np.kron(problem.weights, problem.distance.ravel())
+    ]
+    allowed = cost < np.inf
+    found = linprog(cost[allowed], A_eq=matrix[:, allowed], b_eq=totals, method=method)
     if not found.success:
         raise ValueError(f"the LP was not solved ({found.message}): use `relax`")
     y = np.zeros(len(cost))

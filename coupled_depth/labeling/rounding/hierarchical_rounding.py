@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.types import Array, Seed
-from ..engine.transport import checked_marginals
+from ..model.checks import checked_marginals
 from .complete_rounding import complete_rounding
 from coupled_depth.labeling.rounding.interval_rounding import (
     interval_joint,
@@ -20,16 +20,45 @@ from .label_trees import Tree, checked_tree, leaves
 
 # %% ../../../nbs/labeling/rounding/hierarchical_rounding.ipynb #75669912
 def _by_child(y: Array, node: tuple[Tree, ...]) -> Array:
-    "The shares of a node's children, given that the label is in its cluster."
-    shares = np.stack([y[..., leaves(child)].sum(-1) for child in node], -1)
-    return shares / shares.sum(-1, keepdims=True)
+    "The probability of each child of a node, given that the label is in its cluster."
+    mass = np.stack([y[..., leaves(child)].sum(-1) for child in node], -1)
+    return mass / mass.sum(-1, keepdims=True)
 
 
 def hierarchical_rounding(
     marginals: ArrayLike, tree: Any, rng: Seed = 0, length: int | None = 1
 ) -> Array:
-    """A labeling drawn from marginals, down a `tree` of labels. Children are chosen
-    by interval rounding of this `length`, or by complete rounding if it is None."""
+    """Draw a labeling from marginals, from the root of a tree of labels downwards.
+
+    Parameters
+    ----------
+    marginals : array of float, shape (..., h)
+        Each variable's distribution over the labels, as in `Relaxation.marginals`.
+    tree : nested sequence of int
+        The labels 0 to h - 1, each once, such as `[[0, 1], [2, 3]]` or a `label_tree`.
+    rng : int or numpy.random.Generator, default 0
+        The seed or source of the random numbers.
+    length : int or None, default 1
+        A node's children are chosen by `interval_rounding` with this length, or by
+        `complete_rounding` if it is None. The approximation factor is proved for 1.
+
+    Returns
+    -------
+    ndarray of int32, shaped like `marginals` without its last axis
+        Each variable takes each label with the probability in its marginal.
+
+    Raises
+    ------
+    ValueError
+        If a variable's entries are not a distribution, or the tree is invalid.
+
+    Examples
+    --------
+    >>> y = [[0.5, 0, 0.5, 0], [0, 0.5, 0, 0.5]]
+    >>> a, b = ml.hierarchical_rounding(y, [[0, 1], [2, 3]]).tolist()
+    >>> b - a  # both variables choose the same family
+    1
+    """
     y, draw = checked_marginals(marginals), np.random.default_rng(rng)
 
     def descend(y: Array, node: Tree) -> Array:
@@ -49,7 +78,7 @@ def hierarchical_rounding(
 
 # %% ../../../nbs/labeling/rounding/hierarchical_rounding.ipynb #898bb669
 def tree_joint(y_a: Array, y_b: Array, tree: Tree) -> Array:
-    "How often this rounding gives each pair of labels, for two variables' shares."
+    "How often this rounding gives each pair of labels, for two marginals."
     if isinstance(tree, int):
         return np.outer(y_a, y_b)
     h = len(y_a)

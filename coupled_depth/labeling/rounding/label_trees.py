@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.types import Array, Seed
-from ..model.problem import checked_distance
+from ..model.checks import checked_distance
 
 # %% ../../../nbs/labeling/rounding/label_trees.ipynb #7d03c031
 Tree: TypeAlias = "int | tuple[Tree, ...]"
@@ -22,8 +22,9 @@ def leaves(tree: Tree) -> list[int]:
     "The labels of a tree, from left to right."
     return [tree] if isinstance(tree, int) else [i for t in tree for i in leaves(t)]
 
-
+# %% ../../../nbs/labeling/rounding/label_trees.ipynb #32b72f6b
 def _nested(tree: Any) -> Tree:
+    "Nested lists of labels as nested tuples, in which no node has just one child."
     if isinstance(tree, int | np.integer):
         return int(tree)
     parts = [*tree] if isinstance(tree, Iterable) and not isinstance(tree, str) else []
@@ -54,7 +55,29 @@ def clusters(tree: Tree, depth: int = 0) -> list[tuple[list[int], int]]:
 
 
 def hst_distance(tree: Any, ratio: float = 2) -> Array:
-    "The distance 1 / ratio^k between labels that part k levels below the root."
+    """The distance of a hierarchically well-separated tree (HST) of labels.
+
+    Parameters
+    ----------
+    tree : nested sequence of int
+        The labels 0 to h - 1, each once, such as `[[0, 1], [2, 3]]`.
+    ratio : float, default 2
+        Labels that part k levels below the root are `1 / ratio ** k` apart.
+
+    Returns
+    -------
+    ndarray of float64, shape (h, h)
+
+    Raises
+    ------
+    ValueError
+        If the tree repeats or lacks a label, or `ratio` is not above 1.
+
+    Examples
+    --------
+    >>> ml.hst_distance([[0, 1], 2], ratio=4)[0].tolist()
+    [0.0, 0.25, 1.0]
+    """
     if not ratio > 1:
         raise ValueError(f"ratio is {ratio}: it must be more than 1")
     nodes = clusters(checked_tree(tree))
@@ -74,7 +97,32 @@ def tree_distance(tree: Any, distance: ArrayLike) -> Array:
 
 # %% ../../../nbs/labeling/rounding/label_trees.ipynb #e0fd53c8
 def label_tree(distance: ArrayLike, rng: Seed = 0) -> Tree:
-    "A random tree, as nested tuples of labels, in which near labels tend to part late."
+    """A random tree of the labels, in which near labels tend to part late.
+
+    This is the embedding of Fakcharoenphol, Rao and Talwar. It stretches a metric by
+    a factor of O(log h) on average.
+
+    Parameters
+    ----------
+    distance : array of float, shape (h, h)
+    rng : int or numpy.random.Generator, default 0
+        The seed or source of the random numbers.
+
+    Returns
+    -------
+    nested tuple of int
+        A tree for `hierarchical_rounding` or `hierarchical_move`.
+
+    Raises
+    ------
+    ValueError
+        If `distance` is not a distance.
+
+    Examples
+    --------
+    >>> ml.label_tree(ml.hst_distance([[0, 1], [2, 3]]))
+    ((0, 1), (2, 3))
+    """
     d, draw = checked_distance(distance), np.random.default_rng(rng)
     to_centres = d.take(draw.permutation(len(d)), axis=1)
     least = d.min(where=d > 0, initial=np.inf)
