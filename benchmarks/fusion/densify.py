@@ -35,7 +35,7 @@ def estimates(rgb, sparse, guess):
         "the model alone": guess,
         "colorization alone": depth.fill(rgb, sparse),
         "densify, with no model": fusion.densify(rgb, sparse, flat),
-        "densify, with no vote": fusion.densify(rgb, sparse, model, outvote=False),
+        "densify, keeping outliers": fusion.densify(rgb, sparse, model, outvote=False),
         "densify": fusion.densify(rgb, sparse, model),
     }
 

@@ -8,7 +8,7 @@ import time
 import numpy as np
 from PIL import Image
 
-from benchmarks.fusion.stereo import read_pair, sgbm
+from benchmarks.fusion.stereo import DIFFERENCES, read_pair, sgbm
 from benchmarks.record import record
 from coupled_depth import depth, fusion
 from coupled_depth.examples.two_cameras import wrong_share
@@ -49,8 +49,9 @@ def measure(name):
 if __name__ == "__main__":
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         rows = pool.map(measure, ["StereoSGBM", "ours", "ours, with the prior"], 1)
-    method = """The motorcycle pair, cropped to 16:9 and enlarged to 1920x1080, searched
-    over 256 disparities. Wrong means by over 2 px of the original, 5.2 px here. Memory
-    is the whole process's. StereoSGBM has the settings that were tuned on small
-    pairs."""
+    method = f"""The motorcycle pair, cropped to 16:9 and enlarged to 1920x1080, and
+    searched over 256 disparities. Wrong means by over 2 px of the original, 5.2 px
+    here. Memory is the whole process's. Both methods have settings that were chosen on
+    small pairs, this one among them. StereoSGBM tries every disparity at full size, and
+    ours goes from coarse to fine. {DIFFERENCES}"""
     record("fusion_large", "Stereo at 1920x1080", method, rows)

@@ -6,30 +6,19 @@ __all__ = ['evaluate']
 # %% ../../nbs/cli/evaluate.ipynb #17c345be
 import json
 
-from coupled_depth.cli.shared import (
-    Backbone,
-    Crop,
-    Folder,
-    GlobalOnly,
-    Json,
-    MaxDepth,
-    Model,
-    Scale,
-    Split,
-    load_predictor,
-)
+from . import shared
 
 # %% ../../nbs/cli/evaluate.ipynb #e8c8d94c
 def evaluate(
-    folder: Folder,
-    scale: Scale = None,
-    split: Split = None,
-    model: Model = None,
-    protocol: Crop = None,
-    max_depth: MaxDepth = None,
-    global_only: GlobalOnly = False,
-    backbone: Backbone = None,
-    as_json: Json = False,
+    folder: shared.Folder,
+    scale: shared.Scale = None,
+    split: shared.Split = None,
+    model: shared.Model = None,
+    protocol: shared.Crop = None,
+    max_depth: shared.MaxDepth = None,
+    global_only: shared.GlobalOnly = False,
+    backbone: shared.Backbone = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Score a model against measured depth.
 
@@ -43,5 +32,5 @@ def evaluate(
     from coupled_depth import depth
 
     frames = depth.read_frames(folder, scale, protocol, max_depth, split)
-    scores = depth.evaluate(load_predictor(model, backbone, global_only), frames)
+    scores = depth.evaluate(shared.load_predictor(model, backbone, global_only), frames)
     print(json.dumps(scores, indent=2) if as_json else scores)

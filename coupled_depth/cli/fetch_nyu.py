@@ -9,10 +9,7 @@ from typing import Annotated
 
 from typer import Option
 
-from coupled_depth.cli.shared import (
-    check_outputs,
-    say,
-)
+from . import shared
 
 # %% ../../nbs/cli/fetch_nyu.ipynb #e287c126
 def fetch_nyu(
@@ -34,5 +31,5 @@ def fetch_nyu(
     """
     from coupled_depth.depth.data import data_sets
 
-    check_outputs([out / data_sets.NYU_FILE], [])
-    say(data_sets.fetch_nyu(out, address or data_sets.NYU_ADDRESS))
+    shared.check_outputs([out / data_sets.NYU_FILE], [])
+    shared.say(data_sets.fetch_nyu(out, address or data_sets.NYU_ADDRESS))

@@ -11,32 +11,10 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from coupled_depth.cli.shared import (
-    MAP_SUFFIXES,
-    Backbone,
-    Batch,
-    Intrinsics,
-    MapWriter,
-    Prior,
-    PriorModel,
-    Scale,
-    check_outputs,
-    complain,
-    load_prior,
-    say,
-    spare_pictures,
-)
+from . import shared
 from ..core import files
 from ..core.environment import progress
 from ..core.types import Array
-from coupled_depth.depth.data.depth_files import (
-    measured,
-    read_depth_of,
-)
-from coupled_depth.depth.data.photos import (
-    read_photo,
-    write_mask,
-)
 
 # %% ../../nbs/cli/fill.ipynb #aa243de5
 _MASK = ".doubted.png"
@@ -46,30 +24,31 @@ def _fill_jobs(
     photo: Path, depth: Path, out: Path, model: Path | None, doubted: bool
 ) -> dict[Path, tuple[Path, Path]]:
     "Each output, with its photo and its depth."
-    from coupled_depth.depth.data.folders import paired_files
+    from coupled_depth.depth.data import depth_files, folders
 
     jobs = {out: (photo, depth)}
     if photo.is_dir() or depth.is_dir():
-        pairs = paired_files(photo, depth).values()
+        pairs = folders.paired_files(photo, depth).values()
         jobs = {out / pair[1].name: pair for pair in pairs}
     inputs = [path for pair in jobs.values() for path in pair]
     masks = [path.with_suffix(_MASK) for path in jobs if doubted]
-    check_outputs([*jobs, *masks], [model, *inputs])
-    spare_pictures(masks)
+    shared.check_outputs([*jobs, *masks], [model, *inputs])
+    shared.spare_pictures(masks)
     if out in jobs:
-        files.ending_of(out, MAP_SUFFIXES)
+        files.ending_of(out, (*depth_files.DEPTH_SUFFIXES, ".ply"))
     else:
-        spare_pictures(jobs)
+        shared.spare_pictures(jobs)
     return jobs
 
 
 def _read_pair(photo: Path, depth: Path, scale: float | None) -> tuple[Array, Array]:
-    from coupled_depth.depth.data.maps import other_aspect, same_aspect
+    "A photo and its depth, if they match and something is measured."
+    from coupled_depth.depth.data import depth_files, maps, photos
 
-    rgb, metres = read_photo(photo), read_depth_of(photo, depth, scale)
-    if not same_aspect(metres.shape, rgb.shape[:2]):
-        raise ValueError(other_aspect(depth, metres.shape, rgb.shape))
-    if not measured(metres).any():
+    rgb = photos.read_photo(photo)
+    metres = depth_files.read_depth_of(photo, depth, scale)
+    maps.check_aspect(depth, metres.shape, rgb.shape)
+    if not maps.measured(metres).any():
         raise ValueError(f"{depth} has only holes: there is nothing to spread")
     return rgb, metres
 
@@ -98,28 +77,29 @@ def _filled(
 
 def _report_doubts(path: Path, doubts: Array, mask: Path | None) -> None:
     "Write the mask of doubted measurements if one is asked for, or else count them."
+    from coupled_depth.depth.data.photos import write_mask
+
     if mask:
         write_mask(mask, doubts)
-        say(mask)
+        shared.say(mask)
     elif count := doubts.sum():
-        complain(
-            f"{path}: {count:,} doubted measurements did not spread (see --doubted)"
-        )
+        message = f"{count:,} doubted measurements did not spread (see --doubted)"
+        shared.complain(f"{path}: {message}")
 
 # %% ../../nbs/cli/fill.ipynb #da93dc1d
 def fill(
     photo: Annotated[Path, Argument(help="A photo, or a folder of them.")],
     depth: Annotated[Path, Argument(help="Its depth, or a folder of the same names.")],
     out: Annotated[Path, Option("--out", "-o", help="The file or folder to write.")],
-    scale: Scale = None,
-    prior: Prior = False,
-    model: PriorModel = None,
+    scale: shared.Scale = None,
+    prior: shared.Prior = False,
+    model: shared.PriorModel = None,
     outvote: Outvote = None,
     doubted: Annotated[
         bool, Option("--doubted", help="Also write NAME.doubted.png, their mask.")
     ] = False,
-    intrinsics: Intrinsics = None,
-    backbone: Backbone = None,
+    intrinsics: shared.Intrinsics = None,
+    backbone: shared.Backbone = None,
 ) -> None:
     """Fill the holes in measured depth, following the photo's edges.
 
@@ -134,9 +114,9 @@ def fill(
       coupled-depth fill my_data/rgb my_data/depth --scale 1000 -o filled/
       coupled-depth fill photo.jpg points.npy --prior -o dense.npy
     """
-    writer = MapWriter(1000 if scale is None else scale, intrinsics)
-    batch, jobs = Batch(), _fill_jobs(photo, depth, out, model, doubted)
-    guide = functools.cache(lambda: load_prior(prior, model, backbone))
+    writer = shared.MapWriter(1000 if scale is None else scale, intrinsics)
+    batch, jobs = shared.Batch(), _fill_jobs(photo, depth, out, model, doubted)
+    guide = functools.cache(lambda: shared.load_prior(prior, model, backbone))
     if not (prior or model):
         guide()  # loads nothing, and refuses a stray --backbone before any work
     for path, (photo, depth) in progress(jobs.items(), "filling"):
@@ -147,6 +127,6 @@ def fill(
         filled, doubts = _filled(rgb, metres, guide(), outvote)
         with batch:
             writer.write(path, photo, rgb, filled)
-            say(path)
+            shared.say(path)
             _report_doubts(path, doubts, path.with_suffix(_MASK) if doubted else None)
     raise typer.Exit(int(batch.failed))

@@ -9,8 +9,8 @@ import functools
 import gc
 import sys
 import warnings
-from collections.abc import Callable, Sequence
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 import typer
 
@@ -31,15 +31,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS: list[Callable[..., None]] = [
-    predict,
-    train,
-    evaluate,
-    fill,
-    stereo,
-    solve,
-    fetch_nyu,
-]
+COMMANDS: list[Any] = [predict, train, evaluate, fill, stereo, solve, fetch_nyu]
 for _command in COMMANDS:
     app.command()(_command)
 

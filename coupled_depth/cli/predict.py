@@ -12,26 +12,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from coupled_depth.cli.shared import (
-    MAP_SUFFIXES,
-    Backbone,
-    Batch,
-    GlobalOnly,
-    Intrinsics,
-    MapWriter,
-    Model,
-    check_outputs,
-    load_predictor,
-    say,
-    spare_pictures,
-)
+from . import shared
 from ..core import files
 from ..core.environment import progress
-from coupled_depth.depth.data.photos import (
-    PHOTO_SUFFIXES,
-    read_photo,
-    write_preview,
-)
 
 # %% ../../nbs/cli/predict.ipynb #550cd3d5
 _PREVIEW = ".preview.png"
@@ -39,6 +22,8 @@ _PREVIEW = ".preview.png"
 
 def _photos(given: Iterable[Path]) -> list[Path]:
     "Each named file, and the photos in each named folder, once."
+    from coupled_depth.depth.data.photos import PHOTO_SUFFIXES
+
     photos: dict[Path, Path] = {}
     for path in given:
         found = [path]
@@ -46,37 +31,34 @@ def _photos(given: Iterable[Path]) -> list[Path]:
             inside = files.files_in(path, PHOTO_SUFFIXES)
             found = [p for p in inside if not p.name.endswith(_PREVIEW)]
         if not found:
-            raise ValueError(
-                f"{path} holds no photos: name the folder that they are in"
-            )
+            remedy = "name the folder that they are in"
+            raise ValueError(f"{path} holds no photos: {remedy}")
         photos |= {photo.absolute(): photo for photo in found}
     stems: dict[str, Path] = {}
     for photo in photos.values():
-        if (twin := stems.setdefault(photo.stem.casefold(), photo)) != photo:
+        if (first := stems.setdefault(photo.stem.casefold(), photo)) != photo:
             raise ValueError(
-                f"{twin} and {photo} would have outputs of one name:"
+                f"{first} and {photo} would have outputs of one name:"
                 " rename one, or give each its own run and output folder"
             )
     return list(photos.values())
 
 # %% ../../nbs/cli/predict.ipynb #182fc356
+_FORMAT = Option(
+    "--format", metavar="npy|pfm|tif|png|ply", help="May be repeated. [default: npy]"
+)
+
+
 def predict(
     photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder to write in.")],
-    model: Model = None,
-    formats: Annotated[
-        list[str] | None,
-        Option(
-            "--format",
-            metavar="npy|pfm|tif|png|ply",
-            help="May be repeated. [default: npy]",
-        ),
-    ] = None,
-    scale: Annotated[float, Option(help="Units a metre in a 16-bit PNG.")] = 1000,
-    intrinsics: Intrinsics = None,
+    model: shared.Model = None,
+    formats: Annotated[list[str] | None, _FORMAT] = None,
+    scale: shared.PngScale = 1000,
+    intrinsics: shared.Intrinsics = None,
     preview: Annotated[bool, Option(help="Also write NAME.preview.png.")] = True,
-    global_only: GlobalOnly = False,
-    backbone: Backbone = None,
+    global_only: shared.GlobalOnly = False,
+    backbone: shared.Backbone = None,
 ) -> None:
     """Predict depth in metres from photos.
 
@@ -89,29 +71,38 @@ def predict(
       coupled-depth predict photos/ -o out --model my.safetensors --format png
       coupled-depth predict photo.jpg -o out --format ply --intrinsics 525
     """
+    from coupled_depth.depth.data.depth_files import DEPTH_SUFFIXES
+
     suffixes = dict.fromkeys(f".{name.lower()}" for name in formats or ["npy"])
-    if unknown := [s[1:] for s in suffixes if s not in MAP_SUFFIXES]:
+    if unknown := [s[1:] for s in suffixes if s not in (*DEPTH_SUFFIXES, ".ply")]:
         raise ValueError(f"--format is npy, pfm, tif, png or ply, not {unknown[0]}")
-    writer = MapWriter(scale, intrinsics, most_points=2e6)  # more would add no detail
+    writer = shared.MapWriter(scale, intrinsics, 2e6)  # more points would add no detail
     endings = [*suffixes, *[_PREVIEW] * preview]
     jobs = {p: [out / (p.stem + ending) for ending in endings] for p in _photos(photos)}
     outputs = [path for paths in jobs.values() for path in paths]
-    check_outputs(outputs, [*jobs, model])
-    spare_pictures(outputs)
-    _predict_all(jobs, writer, lambda: load_predictor(model, backbone, global_only))
+    shared.check_outputs(outputs, [*jobs, model])
+    shared.spare_pictures(outputs)
+    load = functools.partial(shared.load_predictor, model, backbone, global_only)
+    _predict_all(jobs, writer, load)
 
 # %% ../../nbs/cli/predict.ipynb #2cee15eb
-def _read_for(photo: Path, writer: MapWriter) -> Any:
+def _read_for(photo: Path, writer: shared.MapWriter) -> Any:
     "A photo, if the writer's intrinsics can be its own."
+    from coupled_depth.depth import read_photo
+
     rgb = read_photo(photo)
-    writer.check(photo, rgb.shape)
+    if writer.intrinsics is not None:
+        writer.camera(photo, rgb.shape)
     return rgb
 
 
 def _predict_all(
-    jobs: dict[Path, list[Path]], writer: MapWriter, load: Callable[[], Any]
+    jobs: dict[Path, list[Path]], writer: shared.MapWriter, load: Callable[[], Any]
 ) -> None:
-    batch, predictor = Batch(), functools.cache(load)
+    "Write the outputs of each photo, and exit with the batch's status."
+    from coupled_depth.depth.data.photos import write_preview
+
+    batch, predictor = shared.Batch(), functools.cache(load)
     for photo, paths in progress(jobs.items(), "predicting"):
         rgb = batch.attempt(_read_for, photo, writer)
         if rgb is None:
@@ -123,5 +114,5 @@ def _predict_all(
                     write_preview(path, rgb, metres)
                 else:
                     writer.write(path, photo, rgb, metres)
-                say(path)
+                shared.say(path)
     raise typer.Exit(int(batch.failed))

@@ -12,13 +12,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from coupled_depth.cli.shared import (
-    Batch,
-    Json,
-    check_outputs,
-    complain,
-    say,
-)
+from . import shared
 from ..core import files
 
 # %% ../../nbs/cli/solve.ipynb #a5221085
@@ -30,6 +24,7 @@ def facts(result: Any) -> dict[str, Any]:
 
 
 def sentence(result: Any) -> str:
+    "The same facts, in one line."
     return (
         "energy {energy:.10g}, lower bound {lower_bound:.10g}, gap {gap:.3%}"
         " (stopped: {stopped}, after {seconds:.2f} s)"
@@ -45,24 +40,23 @@ def _jobs(model: Path, out: Path | None) -> dict[Path, Path | None]:
         found = files.files_in(model, READ_ENDINGS)
         jobs = {path: out and out / f"{path.name}.npy" for path in found}
         if not jobs:
-            raise ValueError(
-                f"{model} has no file that ends in {' '.join(READ_ENDINGS)}"
-            )
+            endings = " ".join(READ_ENDINGS)
+            raise ValueError(f"{model} has no file that ends in {endings}")
     elif out:
         files.ending_of(out, LABEL_ENDINGS)
-    check_outputs([path for path in jobs.values() if path], jobs)
+    shared.check_outputs([path for path in jobs.values() if path], jobs)
     return jobs
 
 
 def _read(path: Path, tolerance: float | None) -> tuple[Any, list[str]]:
-    "A problem, and the doubts about its file, which are also said."
+    "A problem, and the warnings about its file, which are also printed."
     from coupled_depth.labeling import read_problem
 
     with warnings.catch_warnings(record=True) as heard:
         warnings.simplefilter("always", UserWarning)
         problem = read_problem(path, tolerance)
     for warning in heard:
-        complain(f"warning: {path}: {warning.message}")
+        shared.complain(f"warning: {path}: {warning.message}")
     return problem, [str(warning.message) for warning in heard]
 
 # %% ../../nbs/cli/solve.ipynb #dd114efa
@@ -80,7 +74,7 @@ def solve(
         float | None,
         Option(help="The rounding error that a table's entry may have, as a cost."),
     ] = None,
-    as_json: Json = False,
+    as_json: shared.Json = False,
 ) -> None:
     """Solve a metric labeling problem, with a lower bound.
 
@@ -95,18 +89,18 @@ def solve(
     """
     from coupled_depth import labeling as ml
 
-    batch = Batch()
+    batch = shared.Batch()
     for path, labels in _jobs(model, out).items():
         read = batch.attempt(_read, path, tolerance)
         if read is None:
             continue
-        problem, doubts = read
+        problem, warned = read
         result = ml.solve(problem, gap, time_limit)
         if as_json:
-            listed = {"warnings": doubts, "labels": result.labels.tolist()}
-            say(json.dumps({"file": str(path)} | facts(result) | listed))
+            listed = {"warnings": warned, "labels": result.labels.tolist()}
+            shared.say(json.dumps({"file": str(path)} | facts(result) | listed))
         else:
-            say(f"{path}: {problem}\n{sentence(result)}")
+            shared.say(f"{path}: {problem}\n{sentence(result)}")
         if labels:
             ml.write_labels(labels, result.labels)
         if result.stopped == "interrupted":

@@ -11,39 +11,18 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from coupled_depth.cli.shared import (
-    Backbone,
-    Batch,
-    Json,
-    Prior,
-    PriorModel,
-    check_outputs,
-    complain,
-    load_prior,
-    say,
-)
+from . import shared
 from .solve import facts, sentence
 from ..core import files
 from ..core.types import Array
-from coupled_depth.depth.data.depth_files import (
-    DEPTH_SUFFIXES,
-    check_scale,
-    measured,
-    too_far,
-    write_depth,
-)
-from coupled_depth.depth.data.photos import (
-    read_pair,
-    write_preview,
-)
 
 # %% ../../nbs/cli/stereo.ipynb #0148b154
-def _rig(
-    shape: tuple[int, ...],
-    calib: Path | None,
-    focal: float | None,
-    baseline: float | None,
-) -> Any:
+File = Path | None
+Number = float | None
+
+
+def _rig(shape: tuple[int, ...], calib: File, focal: Number, baseline: Number) -> Any:
+    "The calibration that the options give, or None."
     from coupled_depth.depth.data.cameras import centred_rig, read_rig
 
     if focal is None and baseline is None:
@@ -53,7 +32,8 @@ def _rig(
     return centred_rig(focal, baseline, shape)
 
 
-def _highest(max_disparity: int | None, calib: Path | None) -> int:
+def _highest(max_disparity: int | None, calib: File) -> int:
+    "The highest disparity to search, from the option or else the calibration."
     from coupled_depth.depth.data.cameras import calibration_numbers
 
     if max_disparity is not None:
@@ -63,45 +43,45 @@ def _highest(max_disparity: int | None, calib: Path | None) -> int:
     return int(calibration_numbers(calib, "ndisp")) - 1
 
 # %% ../../nbs/cli/stereo.ipynb #c862f5d2
-_Outputs = dict[str, Path]
-_ENDINGS = {
-    "disparity": (".pfm", ".npy", ".tif", ".tiff"),
-    "depth": DEPTH_SUFFIXES,
-    "cloud": (".ply",),
-    "preview": (".png",),
-}
+def _stereo_outputs(named: list[File], inputs: list[File]) -> dict[str, Path]:
+    "The outputs that were named, by their kind, if they can all be written."
+    from coupled_depth.depth.data.depth_files import DEPTH_SUFFIXES
 
-
-def _stereo_outputs(named: list[Path | None], inputs: list[Path | None]) -> _Outputs:
-    outputs = {kind: path for kind, path in zip(_ENDINGS, named) if path}
+    endings = {
+        "disparity": (".pfm", ".npy", ".tif", ".tiff"),
+        "depth": DEPTH_SUFFIXES,
+        "cloud": (".ply",),
+        "preview": (".png",),
+    }
+    outputs = {kind: path for kind, path in zip(endings, named) if path}
     for kind, path in outputs.items():
-        files.ending_of(path, _ENDINGS[kind])
-    check_outputs(list(outputs.values()), inputs)
+        files.ending_of(path, endings[kind])
+    shared.check_outputs(list(outputs.values()), inputs)
     return outputs
 
 
 def _write_stereo(
     kind: str, path: Path, rgb: Array, disparity: Array, rig: Any, scale: float
 ) -> None:
-    from coupled_depth.depth import write_cloud
+    "Write one kind of output."
+    from coupled_depth.depth.data import cameras, depth_files, photos
 
     if kind == "disparity":
-        write_depth(path, disparity)
+        depth_files.write_depth(path, disparity)
     elif kind == "preview":
-        write_preview(path, rgb, disparity, "disparity")
+        photos.write_preview(path, rgb, disparity, "disparity")
     elif kind == "depth":
         metres = rig.metres(disparity)
-        far = too_far(metres, scale) & (path.suffix.lower() == ".png")
-        if 0 < far.sum() < measured(metres).sum():
+        far = depth_files.too_far(metres, scale) & (path.suffix.lower() == ".png")
+        if 0 < far.sum() < depth_files.measured(metres).sum():
             metres[far], reach = 0, 65534 / scale
-            complain(f"{path}: {far.sum():,} pixels beyond {reach:.4g} m are holes")
-        write_depth(path, metres, scale)
+            message = f"{far.sum():,} pixels beyond {reach:.4g} m are holes"
+            shared.complain(f"{path}: {message}")
+        depth_files.write_depth(path, metres, scale)
     else:
-        write_cloud(path, rgb, rig.metres(disparity), rig.camera)
+        cameras.write_cloud(path, rgb, rig.metres(disparity), rig.camera)
 
 # %% ../../nbs/cli/stereo.ipynb #8768d6ff
-File = Path | None
-Number = float | None
 Disparity = Annotated[
     Path, Option("--out", "-o", help="Disparity in pixels: .pfm, .npy or .tif.")
 ]
@@ -119,13 +99,13 @@ def stereo(
     focal: Annotated[Number, Option(help="The focal length, in pixels.")] = None,
     baseline: Annotated[Number, Option(help="Metres between the cameras.")] = None,
     depth: Annotated[File, Option(help="Also write metres to this file.")] = None,
-    scale: Annotated[float, Option(help="Units a metre in a 16-bit PNG.")] = 1000,
+    scale: shared.PngScale = 1000,
     cloud: Annotated[File, Option(help="Also write a point cloud: .ply.")] = None,
     preview: Annotated[File, Option(help="Also write a picture: .png.")] = None,
-    prior: Prior = False,
-    model: PriorModel = None,
-    backbone: Backbone = None,
-    as_json: Json = False,
+    prior: shared.Prior = False,
+    model: shared.PriorModel = None,
+    backbone: shared.Backbone = None,
+    as_json: shared.Json = False,
 ) -> None:
     """Match a rectified pair, for disparity, metres and points.
 
@@ -141,21 +121,23 @@ def stereo(
         --focal 700 --baseline 0.12 --depth metres.npy
     """
     from coupled_depth import fusion
+    from coupled_depth.depth.data import depth_files, photos
 
     outputs = _stereo_outputs([out, depth, cloud, preview], [left, right, calib, model])
-    check_scale(scale)
-    rgb, other = read_pair(left, right)
+    depth_files.check_scale(scale)
+    rgb, other = photos.read_pair(left, right)
     rig = _rig(rgb.shape, calib, focal, baseline)
     highest = _highest(max_disparity, calib)
     if (depth or cloud) and not rig:
         raise ValueError("--depth and --cloud need --calib, or --focal and --baseline")
-    found = fusion.stereo(rgb, other, highest, load_prior(prior, model, backbone))
-    batch, written = Batch(), []
+    guide = shared.load_prior(prior, model, backbone)
+    found = fusion.stereo(rgb, other, highest, guide)
+    batch, written = shared.Batch(), []
     for kind, path in outputs.items():
         with batch:
             _write_stereo(kind, path, rgb, found.disparity, rig, scale)
             written.append(str(path))
     summary = facts(found.labeling) | {"warning": found.warning, "files": written}
     lines = [sentence(found.labeling), *written]
-    say(json.dumps(summary) if as_json else "\n".join(lines))
+    shared.say(json.dumps(summary) if as_json else "\n".join(lines))
     raise typer.Exit(int(batch.failed))

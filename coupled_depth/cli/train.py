@@ -10,30 +10,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from coupled_depth.cli.shared import (
-    Backbone,
-    Crop,
-    Folder,
-    MaxDepth,
-    Scale,
-    Split,
-    check_outputs,
-    spare_pictures,
-)
-from coupled_depth.depth.data.photos import (
-    write_figure,
-)
+from . import shared
 
 # %% ../../nbs/cli/train.ipynb #aa36ff30
 def _cluster(address: str | None) -> contextlib.AbstractContextManager[Any]:
+    "A context that gives the Dask client at an address, or None if there is none."
     if address is None:
         return contextlib.nullcontext()
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise ValueError(
-            "--scheduler needs Dask: pip install 'coupled-depth[dask]'"
-        ) from None
+        remedy = "pip install 'coupled-depth[dask]'"
+        raise ValueError(f"--scheduler needs Dask: {remedy}") from None
     try:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:
@@ -41,6 +29,7 @@ def _cluster(address: str | None) -> contextlib.AbstractContextManager[Any]:
 
 # %% ../../nbs/cli/train.ipynb #b0ddf81e
 def _spare_data(out: Path, folder: Path) -> None:
+    "Refuse a model file that would replace training data."
     frames = [(folder / part).resolve() for part in ("rgb", "depth")]
     if out.is_dir() or out.resolve().parent in frames:
         raise ValueError(f"{out} is a folder, or among the frames: name another file")
@@ -49,14 +38,14 @@ def _spare_data(out: Path, folder: Path) -> None:
 
 # %% ../../nbs/cli/train.ipynb #11f42d45
 def train(
-    folder: Folder,
+    folder: shared.Folder,
     out: Annotated[Path, Option("--out", "-o", help="The model file to write.")],
-    scale: Scale = None,
-    split: Split = None,
+    scale: shared.Scale = None,
+    split: shared.Split = None,
     preset: Annotated[str, Option(help="fast, accurate or paper.")] = "fast",
-    protocol: Crop = None,
-    max_depth: MaxDepth = None,
-    backbone: Backbone = None,
+    protocol: shared.Crop = None,
+    max_depth: shared.MaxDepth = None,
+    backbone: shared.Backbone = None,
     scheduler: Annotated[
         str | None, Option(help="The address of a Dask scheduler to work on.")
     ] = None,
@@ -73,12 +62,13 @@ def train(
       coupled-depth train kitti_raw --split train_files.txt -o kitti.safetensors
     """
     from coupled_depth import depth
+    from coupled_depth.depth.data.photos import write_figure
 
     frames = depth.read_frames(folder, scale, protocol, max_depth, split)
     _spare_data(out, folder)
     picture = out.with_suffix(".png")
-    check_outputs([out, picture], [folder, Path(split) if split else None])
-    spare_pictures([out, picture])
+    shared.check_outputs([out, picture], [folder, Path(split) if split else None])
+    shared.spare_pictures([out, picture])
     settings: dict[str, Any] = {"backbone": backbone} if backbone else {}
     with _cluster(scheduler) as client:
         model = depth.fit(frames, preset=preset, client=client, **settings)

@@ -18,14 +18,15 @@ T = TypeVar("T")
 def _on_cluster(
     function: Callable[..., T], jobs: Sequence[Any], client: Any
 ) -> Iterator[T]:
-    window = 4 * max(1, sum(client.nthreads().values()))
+    "The results of the jobs, in order, from a Dask client's workers."
+    most_running = 4 * max(1, sum(client.nthreads().values()))
     running: deque[Any] = deque()
     for job in jobs:
         with warnings.catch_warnings():
             # Dask prefers scattered arguments, but those die with their worker.
             warnings.filterwarnings("ignore", "Sending large graph")
             running.append(client.submit(function, *job, pure=False))
-        if len(running) >= window:
+        if len(running) >= most_running:
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
@@ -35,11 +36,8 @@ def run_all(
     function: Callable[..., T], jobs: Sequence[Any], what: str, client: Any = None
 ) -> Iterator[T]:
     "`function(*job)` for each job, in order: here, or on a Dask `client`'s workers."
-    results: Iterator[T]
-    if client is None:
-        results = (function(*job) for job in jobs)
-    else:
-        results = _on_cluster(function, jobs, client)
+    here = (function(*job) for job in jobs)
+    results = here if client is None else _on_cluster(function, jobs, client)
     return iter(progress(results, what, total=len(jobs)))
 
 # %% ../../nbs/core/tasks.ipynb #3c88e4e5

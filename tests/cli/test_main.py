@@ -84,12 +84,12 @@ def test_version(run):
     assert run("--version") == (0, f"coupled-depth {__version__}\n", [])
 
 
-def test_help_imports_no_torch():
+def test_help_imports_nothing_slow():
     code = "from coupled_depth.cli.main import main; main(['train', '--help'])"
     command = [sys.executable, "-X", "importtime", "-c", code]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
-    assert "typer" in imported and not imported & {"torch", "matplotlib"}
+    assert "typer" in imported and not imported & {"torch", "matplotlib", "numba"}
 
 
 def test_predict_writes_every_format_and_may_be_run_again(run, calls):

@@ -7,7 +7,7 @@ from PIL import Image
 
 from coupled_depth import depth, fusion
 from coupled_depth.depth.data.maps import measured
-from coupled_depth.fusion.completion.measurements import consensus
+from coupled_depth.fusion.completion.measurements import robust_ratios
 
 pytestmark = pytest.mark.filterwarnings("error")
 ROOM = depth.rooms(1)[0]
@@ -96,10 +96,10 @@ def test_the_indoor_model_keeps_the_far_end_of_a_street(data):
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_vote_against_brute_force(seed):
+def test_robust_ratios_against_brute_force(seed):
     rng = np.random.default_rng(seed)
-    places, ratios = rng.normal(0, 0.2, (4, 4)), 0.05 * rng.choice(15, 4, replace=False)
-    weights = 0.22 * np.exp(-np.linalg.norm(places[:, None] - places, axis=-1) / 0.7)
+    inputs, ratios = rng.normal(0, 0.2, (4, 4)), 0.05 * rng.choice(15, 4, replace=False)
+    weights = 0.22 * np.exp(-np.linalg.norm(inputs[:, None] - inputs, axis=-1) / 0.7)
 
     def energy(v):
         steps = np.abs(v[..., None] - v[..., None, :])
@@ -108,7 +108,7 @@ def test_the_vote_against_brute_force(seed):
         )
 
     least = energy(0.05 * np.array(list(itertools.product(range(15), repeat=4)))).min()
-    assert energy(consensus(places, ratios)) <= 1.021 * least
+    assert energy(robust_ratios(inputs, ratios)) <= 1.021 * least
 
 
 def test_the_scale_of_the_model_and_the_unit_do_not_matter():

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -7,15 +8,21 @@ import numpy as np
 import pytest
 from PIL import Image
 from scipy import ndimage
+from skimage.data import stereo_motorcycle
 
 from coupled_depth import fusion
 from coupled_depth import labeling as ml
 from coupled_depth.examples.middlebury import motorcycle
-from coupled_depth.examples.two_cameras import rig, wrong_share
+from coupled_depth.examples.two_cameras import (
+    PRINCIPAL_POINT,
+    rig,
+    true_metres,
+    wrong_share,
+)
 from coupled_depth.fusion.binocular.disparities import Prior, edge_weights, solve_view
 from coupled_depth.fusion.binocular.matching import census_costs
 from coupled_depth.fusion.binocular.mismatch import diagnose
-from coupled_depth.fusion.binocular.pyramid import match_view
+from coupled_depth.fusion.binocular.pyramid import coarse_to_fine
 
 pytestmark = pytest.mark.filterwarnings("error")
 PAIR, SMALL = motorcycle(2), motorcycle(4)
@@ -51,9 +58,16 @@ def test_the_motorcycle_in_pixels_and_metres(found):
     assert found.disparity.dtype == np.float32 and found.warning is None
     assert wrong_share(found.disparity, PAIR.truth) < 0.08
     assert wrong_share(found.disparity, PAIR.truth, 0.25) < 0.35
-    true = 0.193001 * 994.978 / (2 * PAIR.truth + 31.086)
+    true = true_metres(2 * PAIR.truth)  # from the full-size calibration
     assert np.nanmedian(np.abs(found.metres(**rig()) - true)) < 0.02
     assert "370x250" in repr(found)
+
+
+def test_the_calibration_is_the_one_that_scikit_image_documents():
+    stated = re.findall(r"([\d.]+)(?:px|mm)$", stereo_motorcycle.__doc__, re.MULTILINE)
+    focal, baseline, offset = rig(step=1).values()
+    ours = [focal, *PRINCIPAL_POINT, offset, 1000 * baseline]
+    assert ours == pytest.approx([float(number) for number in stated])
 
 
 def test_the_labeling_is_that_of_the_stated_energy(found):
@@ -80,7 +94,7 @@ def test_hidden_pixels_are_found_and_given_the_background():
 
 
 @pytest.mark.parametrize("shift", [3.0, 3.25, 3.5, 3.75])
-def test_fractions_of_a_pixel(shift):
+def test_subpixel_disparities(shift):
     left = texture((60, 90))
     right = ndimage.shift(left, (0, -shift, 0), mode="nearest")
     disparity = fusion.stereo(left, right, 8).disparity
@@ -101,7 +115,7 @@ def test_costs_against_their_definition():
     left = np.random.default_rng(0).integers(256, size=(6, 12, 3), dtype=np.uint8)
     right = left[::-1, ::-1]  # so the histograms agree already
     a, b = (np.pad(p.mean(-1), 2, "reflect") for p in (left, right))
-    costs = census_costs(left, right, 5, carry=0)
+    costs = census_costs(left, right, 5, feedback=0)
     for y, x, u in np.ndindex(costs.shape):
         if u < x < 11:
             p, q = a[y : y + 5, x : x + 5], b[y : y + 5, x - u : x - u + 5]
@@ -111,31 +125,31 @@ def test_costs_against_their_definition():
             assert costs[y, x, u] == pytest.approx(expected, abs=1e-4)
 
 
-def test_a_window_holds_the_costs_of_its_disparities():
+def test_an_interval_holds_the_costs_of_its_disparities():
     lowest = np.random.default_rng(0).integers(10, size=SMALL.truth.shape)
-    whole = census_costs(SMALL.left, SMALL.right, 17, carry=0)
-    windows = census_costs(SMALL.left, SMALL.right, 8, lowest, carry=0)
+    whole = census_costs(SMALL.left, SMALL.right, 17, feedback=0)
+    intervals = census_costs(SMALL.left, SMALL.right, 8, lowest, feedback=0)
     u = lowest[..., None] + np.arange(8)
     expected = np.take_along_axis(whole, u, -1)
-    assert np.array_equal(np.take_along_axis(windows, u % 8, -1), expected)
+    assert np.array_equal(np.take_along_axis(intervals, u % 8, -1), expected)
 
 
-@pytest.mark.parametrize("most", [1e6, 1e5])
-def test_coarse_to_fine_is_nearly_as_good_at_odd_sizes(most):
+@pytest.mark.parametrize("max_costs", [1e6, 1e5])
+def test_coarse_to_fine_is_nearly_as_good_at_odd_sizes(max_costs):
     left, right, truth = (p[:249, :367] for p in (PAIR.left, PAIR.right, PAIR.truth))
-    fine = match_view(left, right, 33, most=most)
+    fine = coarse_to_fine(left, right, 33, max_costs=max_costs)
     assert fine.labeling.labels.max() == 7
     assert fine.disparity.min() >= 0 and fine.disparity.max() <= 33
     whole = solve_view(left, right, 33).disparity
     assert wrong_share(fine.disparity, truth) < wrong_share(whole, truth) + 0.04
 
 
-@pytest.mark.parametrize("most", [1e9, 1e5])
-def test_hidden_pixels_follow_the_prior_at_every_level(most):
+@pytest.mark.parametrize("max_costs", [1e9, 1e5])
+def test_hidden_pixels_follow_the_prior_at_every_level(max_costs):
     left, right, truth, _ = square_before_a_wall()
     hidden = truth > 4
     prior = Prior(np.full(truth.shape, 19.25), 1.0 * hidden, hidden)
-    disparity = match_view(left, right, 24, prior=prior, most=most).disparity
+    disparity = coarse_to_fine(left, right, 24, prior, max_costs).disparity
     assert disparity[25:55, 55:85] == pytest.approx(19.25, abs=0.01)
     assert np.median(disparity[~hidden]) == pytest.approx(4, abs=0.1)
 

@@ -31,10 +31,30 @@ def check_focal(focal: float, shape: tuple[int, ...]) -> None:
             " millimetres times the photo's width over the sensor's width in mm"
         )
 
-
+# %% ../../../nbs/depth/data/cameras.ipynb #915c6d9c
 @dataclass(frozen=True)
 class Camera:
-    "Focal lengths, and the column and row of the axis: all in pixels of the photo."
+    """The intrinsics of a pinhole camera, in pixels of its photos.
+
+    Parameters
+    ----------
+    fx, fy : float
+        The focal length along the rows and along the columns.
+    cx, cy : float
+        The column and the row of the principal point. The centre of the top left pixel
+        is (0, 0).
+
+    Raises
+    ------
+    ValueError
+        If a number is not finite, or a focal length is not positive.
+
+    Examples
+    --------
+    >>> camera = depth.Camera(fx=500, fy=500, cx=320, cy=240)
+    >>> camera.points(np.full((480, 640), 2.0))[240, 445].tolist()
+    [0.5, 0.0, 2.0]
+    """
 
     fx: float
     fy: float
@@ -48,13 +68,58 @@ class Camera:
 
     @staticmethod
     def centred(focal: float, shape: tuple[int, ...]) -> "Camera":
-        "A camera with square pixels, whose axis meets the middle of such a photo."
+        """Make a camera with square pixels, and its principal point in the middle.
+
+        Parameters
+        ----------
+        focal : float
+            The focal length, in pixels.
+        shape : tuple of int
+            The photo's shape, of which the rows and the columns are used.
+
+        Returns
+        -------
+        Camera
+
+        Raises
+        ------
+        ValueError
+            If `focal` is not positive, or would see over 140 degrees of such a photo,
+            as a focal length in millimetres would.
+
+        Examples
+        --------
+        >>> depth.Camera.centred(525, (480, 640))
+        Camera(fx=525, fy=525, cx=319.5, cy=239.5)
+        """
         camera = Camera(focal, focal, (shape[1] - 1) / 2, (shape[0] - 1) / 2)
         check_focal(focal, shape)
         return camera
 
     def points(self, metres: ArrayLike) -> Array:
-        "(rows, cols, 3) metres right, down and ahead; NaN where depth is a hole."
+        """Back-project a depth map to a point in space for each pixel.
+
+        Parameters
+        ----------
+        metres : array of float, shape (rows, cols)
+            Depth, at the size for which the intrinsics hold. Holes are 0, NaN or inf.
+
+        Returns
+        -------
+        ndarray of float32, shape (rows, cols, 3)
+            Metres to the right of, below and ahead of the camera. Holes are NaN.
+
+        Raises
+        ------
+        ValueError
+            If `metres` is not a map of floats, or the camera would see over 140 degrees
+            of it.
+
+        Examples
+        --------
+        >>> depth.Camera(2, 2, 1, 0).points([[4.0, 0.0, 1.0]]).tolist()
+        [[[-2.0, 0.0, 4.0], [nan, nan, nan], [0.5, 0.0, 1.0]]]
+        """
         z = as_depth(metres)
         check_focal(max(self.fx, self.fy), z.shape)
         i, j = np.ogrid[: z.shape[0], : z.shape[1]]
@@ -78,7 +143,38 @@ def write_cloud(
     camera: Camera,
     step: int = 1,
 ) -> None:
-    "A coloured point for each measured pixel of every `step`th row and column: PLY."
+    """Write a coloured point cloud as binary PLY, with a point for each measured pixel.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to write. Missing folders are made.
+    rgb : array of uint8, shape (rows, cols, 3)
+        The photo, which gives the colours.
+    metres : array of float, two-dimensional
+        Depth of the photo's aspect ratio. Holes are 0, NaN or inf, and get no point.
+    camera : Camera
+        The intrinsics, in pixels of the photo. The points are in metres, with x to the
+        right, y down and z ahead.
+    step : int, default 1
+        Keep only one in this many rows and columns.
+
+    Raises
+    ------
+    ValueError
+        If an array has the wrong type or shape, `step` is under 1, or the camera would
+        see over 140 degrees of the photo.
+    OSError
+        If the file cannot be written. An earlier file of that name then stays.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> photo, metres = np.zeros((2, 2, 3), np.uint8), [[1.0, 2.0], [0.0, 3.0]]
+    >>> depth.write_cloud("cloud.ply", photo, metres, depth.Camera(2, 2, 0.5, 0.5))
+    >>> Path("cloud.ply").read_bytes().splitlines()[3]
+    b'element vertex 3'
+    """
     if operator.index(step) < 1:
         raise ValueError(f"step is {step}: it must be 1 or more")
     photo = as_photo(rgb)
@@ -103,7 +199,29 @@ def write_cloud(
 # %% ../../../nbs/depth/data/cameras.ipynb #42e6a4cd
 @dataclass(frozen=True)
 class Rig:
-    "A rectified pair: the left camera, the baseline in metres, the offset in pixels."
+    """The calibration of a rectified pair of cameras.
+
+    Parameters
+    ----------
+    camera : Camera
+        The left camera.
+    baseline : float
+        The distance between the cameras, in metres.
+    offset : float, default 0
+        The column of the right camera's principal point minus that of the left one's,
+        in pixels. Middlebury's files call it `doffs`.
+
+    Raises
+    ------
+    ValueError
+        If `baseline` is not positive and finite.
+
+    Examples
+    --------
+    >>> rig = depth.Rig(depth.Camera(500, 500, 320, 240), baseline=0.2, offset=10)
+    >>> rig.metres([[40]]).tolist()
+    [[2.0]]
+    """
 
     camera: Camera
     baseline: float
@@ -114,7 +232,30 @@ class Rig:
             raise ValueError(f"baseline is {self.baseline}: give positive metres")
 
     def metres(self, disparity: ArrayLike) -> Array:
-        "Depth from disparity; NaN where the shift is below half a pixel."
+        """Triangulate depth, as `camera.fx * baseline / (disparity + offset)`.
+
+        Parameters
+        ----------
+        disparity : array, shape (rows, cols)
+            The left photo's disparities, in pixels. Unknown ones are NaN or inf.
+
+        Returns
+        -------
+        ndarray of float32, shape (rows, cols)
+            Metres, with NaN where the disparity is unknown, or `disparity + offset` is
+            under half a pixel.
+
+        Raises
+        ------
+        ValueError
+            If `disparity` is empty, or does not have two dimensions.
+
+        Examples
+        --------
+        >>> rig = depth.Rig(depth.Camera(500, 500, 320, 240), baseline=0.2)
+        >>> rig.metres([[50, 10, 0]]).tolist()
+        [[2.0, 10.0, nan]]
+        """
         shift = np.asarray(disparity, np.float64) + self.offset
         shift = np.where(shift >= 0.5, shift, np.nan)
         return as_depth(self.camera.fx * self.baseline / shift)
@@ -148,7 +289,37 @@ def calibration_numbers(path: Path, name: str, *shape: int) -> Array:
 
 
 def read_rig(path: files.PathLike, shape: tuple[int, ...]) -> Rig:
-    "The rig of a Middlebury calib.txt, which must be for pictures of this shape."
+    """Read a stereo calibration in the format of Middlebury's `calib.txt`.
+
+    Parameters
+    ----------
+    path : str or path
+        A text file with lines for `cam0`, `doffs`, `baseline` (in millimetres), `width`
+        and `height`.
+    shape : tuple of int
+        The shape of the photos, whose rows and columns must be those of the file.
+
+    Returns
+    -------
+    Rig
+        With its baseline in metres.
+
+    Raises
+    ------
+    ValueError
+        If a line is missing or malformed, the file is for another size, or a number
+        seems to be in another unit.
+    OSError
+        If the file cannot be read.
+
+    Examples
+    --------
+    >>> lines = ["cam0=[500 0 320; 0 500 240; 0 0 1]", "doffs=10", "baseline=200"]
+    >>> np.savetxt("calib.txt", [*lines, "width=640", "height=480"], "%s")
+    >>> rig = depth.read_rig("calib.txt", (480, 640))
+    >>> rig.camera.fx, rig.baseline, rig.offset
+    (500.0, 0.2, 10.0)
+    """
     numbers = functools.partial(calibration_numbers, Path(path))
     rows, cols = float(numbers("height")), float(numbers("width"))
     if (rows, cols) != shape[:2]:

@@ -18,7 +18,7 @@ import numpy as np
 from ...core import files
 from ...core.types import Array
 from .cameras import calibration_numbers, project
-from .folders import folder_sources, some
+from .folders import first_few, folder_sources
 from .frames import Frames, Source
 from .maps import as_depth, as_photo, choose_protocol
 from .photos import read_photo
@@ -30,6 +30,7 @@ NYU_FILE, NYU_SPLITS = "nyu_depth_v2_labeled.mat", "splits.mat"
 
 @contextlib.contextmanager
 def _nyu(path: Path) -> Iterator[Any]:
+    "NYU's open file. Any error in reading it becomes one line that names it."
     import h5py  # slow to import
 
     try:
@@ -44,16 +45,19 @@ def _nyu(path: Path) -> Iterator[Any]:
 
 
 def _nyu_photo(path: Path, index: int) -> Array:
+    "One frame's photo."
     with _nyu(path) as file:
         return as_photo(file["images"][index].T, "images")
 
 
 def _nyu_depth(path: Path, index: int) -> Array:
+    "One frame's depth, in metres."
     with _nyu(path) as file:
         return as_depth(file["depths"][index].T, "depths")
 
 # %% ../../../nbs/depth/data/data_sets.ipynb #a74bab10
 def _nyu_split(path: Path, split: str, count: int) -> list[int]:
+    "The indices, from 0, of a split's frames."
     from scipy.io import matlab  # slow to import
 
     damage = OSError, LookupError, TypeError, ValueError, RuntimeError, zlib.error
@@ -68,6 +72,7 @@ def _nyu_split(path: Path, split: str, count: int) -> list[int]:
 
 
 def _nyu_sources(path: Path, split: object) -> Iterator[Source]:
+    "The frames of a split, named by their numbers from 1."
     if split not in ("train", "test", "all"):
         raise ValueError(f"{path} is NYU's file: give split, as train, test or all")
     with _nyu(path) as file:
@@ -97,7 +102,37 @@ NYU_SHA256 = {
 
 
 def fetch_nyu(folder: files.PathLike, address: str = NYU_ADDRESS) -> Path:
-    "Download NYU Depth v2's labelled file (3 GB) and its split, and give its path."
+    """Download NYU Depth v2's labelled file (3 GB) and its split, and check them.
+
+    The data are from Silberman, Hoiem, Kohli and Fergus, ECCV 2012: cite them if you
+    use it. Files that are already there are checked and kept.
+
+    Parameters
+    ----------
+    folder : str or path
+        Where to put the two files. It is made if it is missing.
+    address : str, optional
+        The URL of a mirror that is laid out like the makers' site, which is the
+        default.
+
+    Returns
+    -------
+    pathlib.Path
+        The labelled file, which `read_frames` reads.
+
+    Raises
+    ------
+    ValueError
+        If a file that is already there has the wrong checksum.
+    OSError
+        If a download fails, or has the wrong checksum.
+
+    Examples
+    --------
+    >>> path = depth.fetch_nyu("nyu")  # doctest: +SKIP
+    >>> len(depth.read_frames(path, split="test"))  # doctest: +SKIP
+    654
+    """
     import pooch  # slow to import
 
     pooch.get_logger().setLevel("WARNING")
@@ -131,6 +166,7 @@ def _kitti_camera(day: Path, camera: str) -> tuple[Array, tuple[int, int]]:
 
 
 def _kitti_depth(scan: Path, matrix: Array, shape: tuple[int, int]) -> Array:
+    "The sparse depth map of a laser scan."
     size = scan.stat().st_size
     if size % 16 or not 0 < size <= 16 * MAX_PIXELS:
         raise ValueError(f"{scan} is not a scan of 16 bytes a point: copy it again")
@@ -144,6 +180,7 @@ _LINE = re.compile(
 
 
 def _kitti_sources(root: Path, split: Path) -> list[Source]:
+    "The frames that a file lists, each once."
     sources, missing, cameras = {}, [], cache(_kitti_camera)
     for number, line in enumerate(files.read_lines(split), 1):
         if not line.strip() or line.startswith("#"):
@@ -167,7 +204,7 @@ def _kitti_sources(root: Path, split: Path) -> list[Source]:
     if missing:
         raise FileNotFoundError(
             f"{split} lists files that are not in {root}:"
-            f" {some(path.relative_to(root) for path in missing)}: download them"
+            f" {first_few(path.relative_to(root) for path in missing)}: download them"
         )
     if not sources:
         raise ValueError(f"{split} lists no frames: give a line for each")
@@ -181,18 +218,57 @@ def read_frames(
     max_depth: float | None = None,
     split: files.PathLike | None = None,
 ) -> Frames:
-    """The frames of a folder with rgb/ and depth/, of NYU's file, or of raw KITTI.
+    """Open a data set: paired folders, NYU's labelled file, or raw KITTI.
 
-    A stored value over `scale` is metres. `protocol` names a crop and range ("nyu",
-    "kitti", "kitti-eigen", "none"); depth beyond `max_depth` is left out. `split` is
-    "train", "test" or "all" for NYU, and a list of frames for KITTI.
+    Parameters
+    ----------
+    folder : str or path
+        A folder that holds `rgb/` and `depth/`, whose files pair up by name, and
+        perhaps `scenes.csv`. Or NYU's `.mat` file or its folder. Or the folder that
+        holds KITTI's dates.
+    scale : float, optional
+        For paired folders, the stored value of one metre: 1000 for millimetres.
+        Integers need it, and floats are metres without it.
+    protocol : {"none", "nyu", "kitti", "kitti-eigen"}, optional
+        A benchmark's crop and range, outside which depth becomes holes. The default is
+        "none" for paired folders, and the benchmark's own for NYU and KITTI.
+    max_depth : float, optional
+        Metres beyond which depth is left out. The default is the protocol's: 10 for
+        NYU, 80 for KITTI, and otherwise 400.
+    split : str or path, optional
+        "train", "test" or "all" for NYU, and a file that lists frames for KITTI. Both
+        need it, and paired folders have none.
+
+    Returns
+    -------
+    Frames
+        Each frame is decoded only when it is asked for.
+
+    Raises
+    ------
+    FileNotFoundError
+        If `folder` has none of these layouts, or a listed frame is missing.
+    ValueError
+        If a file is unpaired, damaged or of the wrong kind, or `scale` or `split` is
+        missing or does not suit the data.
+
+    Examples
+    --------
+    >>> import os
+    >>> from PIL import Image
+    >>> os.makedirs("my_data/rgb", exist_ok=True)
+    >>> for name in ["2", "10"]:
+    ...     Image.new("RGB", (8, 6)).save(f"my_data/rgb/{name}.jpg")
+    ...     depth.write_depth(f"my_data/depth/{name}.png", np.full((6, 8), 2.5))
+    >>> frames = depth.read_frames("my_data", scale=1000)
+    >>> frames.names, float(frames[0].depth.mean())
+    (['2', '10'], 2.5)
     """
     root = Path(folder).absolute()
     if (root / "rgb").is_dir() and (root / "depth").is_dir():
         if split is not None:
-            raise ValueError(
-                f"{folder} holds paired files, with no split: leave it out"
-            )
+            fault = f"{folder} holds paired files, with no split"
+            raise ValueError(f"{fault}: leave it out")
         chosen = choose_protocol(protocol, max_depth)
         return Frames(folder_sources(root, scale, chosen.max_depth), chosen)
     mat = root if root.suffix.lower() == ".mat" else root / NYU_FILE

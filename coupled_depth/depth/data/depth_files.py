@@ -17,20 +17,11 @@ from PIL.PngImagePlugin import PngInfo
 
 from ...core.files import PathLike, atomic, ending_of
 from ...core.types import Array
+from . import pictures
 from .photos import SOFTWARE
-from coupled_depth.depth.data.pictures import (
-    Picture,
-    check_size,
-    decoding,
-    opened,
-    upright,
-)
+from .pictures import Picture, decoding, opened
 
 # %% ../../../nbs/depth/data/depth_files.ipynb #05cd9e01
-def _is_npy(path: PathLike) -> bool:
-    return Path(path).suffix.lower() == ".npy"
-
-
 def _mapped(path: PathLike) -> Picture:
     "An NPY file's array, mapped so that nothing is allocated or unpickled."
     with decoding(path):
@@ -41,7 +32,7 @@ def _mapped(path: PathLike) -> Picture:
             f"{path} holds {array.dtype.name} of shape {array.shape}:"
             " depth is (rows, cols) numbers"
         )
-    check_size(array.shape, path)
+    pictures.check_size(array.shape, path)
     kind = array.dtype.kind * (array.itemsize > 1)
     return Picture(array.shape, kind, True, lambda: 1, lambda: array)
 
@@ -60,7 +51,7 @@ def check_scale(scale: float | None) -> None:
 @contextlib.contextmanager
 def _opened_depth(path: PathLike, scale: float | None) -> Iterator[Picture]:
     "A depth file whose header shows that it can give metres at this scale."
-    npy = _is_npy(path)
+    npy = Path(path).suffix.lower() == ".npy"
     with contextlib.nullcontext(_mapped(path)) if npy else opened(path) as picture:
         if not (picture.kind and picture.grey):
             raise ValueError(
@@ -154,7 +145,16 @@ def read_depth(path: PathLike, scale: float | None = None) -> Array:
     Raises
     ------
     ValueError
-        If the file is damaged or holds no metres, or the scale is not credible.
+        If the file is damaged or holds no metres, or the scale is missing, is not the
+        one that the file states, or is not credible.
+    OSError
+        If the file cannot be opened.
+
+    Examples
+    --------
+    >>> np.save("depth.npy", np.uint16([[1500, 0, 65535]]))
+    >>> depth.read_depth("depth.npy", scale=1000).tolist()
+    [[1.5, nan, nan]]
     """
     with _opened_depth(path, scale) as picture:
         return _metres(path, picture, scale, None)
@@ -191,7 +191,7 @@ def read_depth_of(
             " stored, give it the same tag; if it is upright, save the photo upright"
         )
     as_stored = (metres.shape[0] < metres.shape[1]) == (rows < cols)
-    return np.ascontiguousarray(upright(metres, turn)) if as_stored else metres
+    return np.ascontiguousarray(pictures.upright(metres, turn)) if as_stored else metres
 
 # %% ../../../nbs/depth/data/depth_files.ipynb #7bd4d5c0
 DEPTH_SUFFIXES = (".png", ".tif", ".tiff", ".pfm", ".npy")
@@ -203,6 +203,7 @@ def too_far(metres: Array, scale: float) -> Array:
 
 
 def _sixteen_bits(metres: Array, scale: float, path: PathLike) -> Array:
+    "The uint16 values of a PNG at this scale, if they all fit."
     known = measured(metres)
     stored = np.rint(np.where(known, metres, 0) * np.float64(scale))
     if stored.max() >= 65535 or (known & (stored == 0)).any():
@@ -223,15 +224,22 @@ def write_depth(path: PathLike, metres: Array, scale: float = 1000) -> None:
         Ends in .npy, .pfm or .tif for float32 metres, or in .png for 16 bits.
     metres : array of float, shape (rows, cols)
         0, NaN and inf are holes.
-    scale : float
-        The stored value of one metre in a PNG.
+    scale : float, default 1000
+        The stored value of one metre in a PNG. The other formats ignore it.
 
     Raises
     ------
     ValueError
-        If the depth does not fit a PNG at that scale.
+        If the ending is unknown, `metres` is not two-dimensional, or the depth does not
+        fit a PNG at that scale.
     OSError
         If the file cannot be written. An earlier file of that name then stays.
+
+    Examples
+    --------
+    >>> depth.write_depth("depth.png", np.array([[1.25, np.nan, 70.0]]), scale=256)
+    >>> depth.read_depth("depth.png", scale=256).tolist()
+    [[1.25, nan, 70.0]]
     """
     ending = ending_of(path, DEPTH_SUFFIXES)
     check_scale(scale)
@@ -246,7 +254,7 @@ def write_depth(path: PathLike, metres: Array, scale: float = 1000) -> None:
             note.add_text("Software", SOFTWARE)
             note.add_text("units per metre", f"{scale:.9g}")
             stored = _sixteen_bits(metres, scale, path)
-            # Seeking only runs is six times as fast, for a tenth more bytes.
+            # Run-length encoding alone is six times as fast, for a tenth more bytes.
             Image.fromarray(stored).save(file, "PNG", pnginfo=note, compress_type=Z_RLE)
         else:
             kind = "PPM" if ending == ".pfm" else "TIFF"

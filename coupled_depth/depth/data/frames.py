@@ -14,17 +14,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.types import Array, Seed
+from . import maps
 from .depth_files import SKY, check_unit
-from coupled_depth.depth.data.maps import (
-    PROTOCOLS,
-    Protocol,
-    as_depth,
-    as_photo,
-    choose_protocol,
-    match_photo,
-    other_aspect,
-    same_aspect,
-)
+from .maps import PROTOCOLS, Protocol
 
 # %% ../../../nbs/depth/data/frames.ipynb #a1dba9d1
 def scene_key(name: str) -> str:
@@ -66,13 +58,34 @@ def folds(scenes: Sequence[str], k: int, rng: Seed = 0) -> Array:
 # %% ../../../nbs/depth/data/frames.ipynb #a3007307
 @dataclass(frozen=True, eq=False)
 class Frame:
-    "A photo, and its depth in float32 metres at the same size, NaN where unknown."
+    """A photo and its measured depth, as given by indexing `Frames`.
+
+    Attributes
+    ----------
+    name : str
+        The frame's name, such as the stem of its files.
+    scene : str
+        The place that it shows. Training keeps the frames of one scene together.
+    rgb : ndarray of uint8, shape (rows, cols, 3)
+        The upright photo.
+    depth : ndarray of float32, shape (rows, cols)
+        Metres, with NaN where nothing was measured or the protocol leaves a pixel out.
+    out_of_range : int, default 0
+        How many measured pixels inside the protocol's crop were too near or too far.
+
+    Examples
+    --------
+    >>> photo = np.zeros((1, 3, 3), np.uint8)
+    >>> frame = depth.Frames.from_arrays([photo], [[[2.0, 0.0, 9.0]]], max_depth=5)[0]
+    >>> frame.depth.tolist(), frame.out_of_range
+    ([[2.0, nan, nan]], 1)
+    """
 
     name: str
     scene: str
     rgb: Array
     depth: Array
-    out_of_range: int = 0  # measured pixels in the box that became holes
+    out_of_range: int = 0
 
 
 @dataclass(frozen=True)
@@ -85,41 +98,35 @@ class Source:
     depth: Callable[[], Array]
 
     def load(self, protocol: Protocol) -> Frame:
+        "The decoded frame, with its depth at the photo's size."
         rgb = self.photo()
-        depth = match_photo(self.depth(), rgb, f"the depth of frame {self.name}")
+        depth = maps.match_photo(self.depth(), rgb, f"the depth of frame {self.name}")
         return Frame(self.name, self.scene, rgb, *protocol.apply(depth))
 
 # %% ../../../nbs/depth/data/frames.ipynb #76112631
-def _from_arrays(
-    rgbs: Iterable[ArrayLike],
-    depths: Iterable[ArrayLike],
-    scenes: Iterable[object] | None = None,
-    protocol: str | None = None,
-    max_depth: float | None = None,
-) -> "Frames":
-    "Frames from photos and maps of metres that are already in memory."
-    rgbs, depths = list(rgbs), list(depths)
-    labels = runs(len(rgbs)) if scenes is None else one_spelling(scenes)
-    if not len(rgbs) == len(depths) == len(labels):
-        raise ValueError(
-            f"{len(rgbs)} rgbs, {len(depths)} depths and {len(labels)} scenes:"
-            " give one of each for every frame"
-        )
-    sources, chosen = [], choose_protocol(protocol, max_depth)
-    remedy = "divide it by 100 or 1000; or if it is so far, raise max_depth"
-    for i, scene in enumerate(labels):
-        rgb = as_photo(rgbs[i], f"rgbs[{i}]")
-        depth = as_depth(depths[i], f"depths[{i}]")
-        if not same_aspect(depth.shape, rgb.shape[:2]):
-            raise ValueError(other_aspect(f"depths[{i}]", depth.shape, rgb.shape))
-        check_unit(depth, f"depths[{i}]", remedy, max(chosen.max_depth, SKY))
-        sources.append(Source(str(i), scene, rgb.copy, depth.copy))
-    return Frames(tuple(sources), chosen)
-
-# %% ../../../nbs/depth/data/frames.ipynb #50e02d39
 @dataclass(frozen=True, repr=False)
 class Frames:
-    "A sequence of frames, each decoded when it is asked for."
+    """A sequence of frames, each of which is decoded when it is asked for.
+
+    Make one with `read_frames`, `Frames.from_arrays` or `rooms`. An integer index gives
+    a `Frame`, and so does each step of a loop. A slice, a list of indices or a boolean
+    mask gives another `Frames`, and reads no file.
+
+    Attributes
+    ----------
+    sources : tuple
+        For each frame, its name, its scene, and the functions that read it.
+    protocol : Protocol
+        The crop and the range of depths that count. `protocol.name` is its name.
+
+    Examples
+    --------
+    >>> frames = depth.rooms(6, shape=(24, 32))
+    >>> frames[1:4]
+    <3 frames of 2 scenes, protocol none>
+    >>> frames[-1].depth.shape
+    (24, 32)
+    """
 
     sources: tuple[Source, ...]
     protocol: Protocol = PROTOCOLS["none"]
@@ -145,18 +152,113 @@ class Frames:
         return f"<{count}, protocol {self.protocol.name}>"
 
     def photo(self, index: int) -> Array:
-        "One frame's photo, without decoding its depth."
+        """Read one frame's photo, without decoding its depth.
+
+        Parameters
+        ----------
+        index : int
+            The frame's position, from 0. A negative one counts from the end.
+
+        Returns
+        -------
+        ndarray of uint8, shape (rows, cols, 3)
+
+        Raises
+        ------
+        IndexError
+            If there is no such frame.
+
+        Examples
+        --------
+        >>> frames = depth.rooms(2, shape=(24, 32))
+        >>> np.array_equal(frames.photo(1), frames[1].rgb)
+        True
+        """
         return self.sources[index].photo()
 
     @property
     def names(self) -> list[str]:
+        """The name of each frame, as a list of str.
+
+        Examples
+        --------
+        >>> depth.rooms(4, shape=(24, 32))[::2].names
+        ['0', '2']
+        """
         return [source.name for source in self.sources]
 
     @property
     def scenes(self) -> list[str]:
+        """The scene of each frame, as a list of str.
+
+        Examples
+        --------
+        >>> depth.rooms(4, shape=(24, 32)).scenes
+        ['room 0', 'room 0', 'room 0', 'room 1']
+        """
         return [source.scene for source in self.sources]
 
-    from_arrays = staticmethod(_from_arrays)
+    @staticmethod
+    def from_arrays(
+        rgbs: Iterable[ArrayLike],
+        depths: Iterable[ArrayLike],
+        scenes: Iterable[object] | None = None,
+        protocol: str | None = None,
+        max_depth: float | None = None,
+    ) -> "Frames":
+        """Make frames from photos and depth maps that are in memory.
+
+        Parameters
+        ----------
+        rgbs : iterable of arrays of uint8, shape (rows, cols, 3)
+            The photos, which may differ in size. Grey and RGBA are accepted too.
+        depths : iterable of two-dimensional arrays of float
+            Metres, with 0, NaN or inf for holes. A map may have another size than its
+            photo, but must have the same aspect ratio.
+        scenes : iterable of str, optional
+            The place that each frame shows. By default, runs of neighbouring frames
+            are taken for scenes.
+        protocol : {"none", "nyu", "kitti", "kitti-eigen"}, default "none"
+            A benchmark's crop and range. Depth outside them becomes holes.
+        max_depth : float, optional
+            Metres beyond which depth is left out. The default is the protocol's: 10 for
+            NYU, 80 for KITTI, and otherwise 400.
+
+        Returns
+        -------
+        Frames
+            Named "0", "1" and so on.
+
+        Raises
+        ------
+        ValueError
+            If the counts differ, an array has the wrong type or shape, or a map seems
+            to be in centimetres or millimetres.
+
+        Examples
+        --------
+        >>> photos = np.zeros((2, 4, 6, 3), np.uint8)
+        >>> metres = np.full((2, 2, 3), 1.5)
+        >>> frames = depth.Frames.from_arrays(photos, metres, scenes=["Hall", "hall "])
+        >>> frames, frames[0].depth.shape
+        (<2 frames of 1 scenes, protocol none>, (4, 6))
+        """
+        rgbs, depths = list(rgbs), list(depths)
+        labels = runs(len(rgbs)) if scenes is None else one_spelling(scenes)
+        if not len(rgbs) == len(depths) == len(labels):
+            raise ValueError(
+                f"{len(rgbs)} rgbs, {len(depths)} depths and {len(labels)} scenes:"
+                " give one of each for every frame"
+            )
+        sources, chosen = [], maps.choose_protocol(protocol, max_depth)
+        remedy = "divide it by 100 or 1000; or if it is so far, raise max_depth"
+        for i, scene in enumerate(labels):
+            rgb = maps.as_photo(rgbs[i], f"rgbs[{i}]")
+            depth = maps.as_depth(depths[i], f"depths[{i}]")
+            maps.check_aspect(f"depths[{i}]", depth.shape, rgb.shape)
+            check_unit(depth, f"depths[{i}]", remedy, max(chosen.max_depth, SKY))
+            sources.append(Source(str(i), scene, rgb.copy, depth.copy))
+        return Frames(tuple(sources), chosen)
 
 # %% ../../../nbs/depth/data/frames.ipynb #1d7baaea
 _Items = TypeVar("_Items", Frames, Sequence[Any])

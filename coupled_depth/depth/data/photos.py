@@ -49,27 +49,22 @@ def _stored(path: PathLike) -> Array:
             return ~values if picture.text.get("Inverted") else values
 
 
-def _colours(values: Array) -> Array:
-    "The channels that are not alpha."
-    return values[..., : 3 if values.shape[2] > 2 else 1]
-
-
 def _bits(values: Array) -> int:
     "The fewest of 8, 10, 12, ... bits that hold a photo's colours."
-    colours = _colours(values)
-    brightest = np.quantile(
-        np.where(colours == 65535, 0, colours), 0.999, method="lower"
-    )
-    used = max(int(brightest), 255).bit_length()
+    colours = values[..., : 3 if values.shape[2] > 2 else 1]  # without alpha
+    working = np.where(colours == 65535, 0, colours)
+    used = max(int(np.quantile(working, 0.999, method="lower")), 255).bit_length()
     return used + used % 2
 
 
 def _in_8_bits(values: Array, bits: int) -> Array:
+    "The upper 8 of a photo's `bits`, as RGB."
     reduced = (values >> (bits - 8)).clip(max=255).astype(np.uint8)
     return as_rgb(Image.fromarray(reduced[..., 0] if values.shape[2] == 1 else reduced))
 
 
 def _read_alike(*paths: PathLike) -> list[Array]:
+    "The photos as uint8 RGB, with the same bits kept of each."
     photos = [_stored(path) for path in paths]
     bits = max((_bits(values) for values in photos if values.itemsize > 1), default=8)
     return [_in_8_bits(x, bits) if x.itemsize > 1 else x for x in photos]
@@ -91,7 +86,18 @@ def read_photo(path: PathLike) -> Array:
     Raises
     ------
     ValueError
-        If the file is damaged, too large, HEIC or camera raw.
+        If the file is damaged, too large, HEIC or camera raw, or holds floats.
+    OSError
+        If the file cannot be opened.
+
+    Examples
+    --------
+    A grey photo with 10 bits, in a file of 16:
+
+    >>> from PIL import Image
+    >>> Image.fromarray(np.uint16([[0, 512, 1023, 1023]])).save("grey.png")
+    >>> depth.read_photo("grey.png")[0, :3].tolist()
+    [[0, 0, 0], [128, 128, 128], [255, 255, 255]]
     """
     return _read_alike(path)[0]
 
@@ -109,6 +115,21 @@ def read_pair(left: PathLike, right: PathLike) -> tuple[Array, Array]:
     left, right : ndarray of uint8, shape (rows, cols, 3)
         The upright photos. If the files have more than 8 bits, the same bits are
         kept of both.
+
+    Raises
+    ------
+    ValueError, OSError
+        As for `read_photo`.
+
+    Examples
+    --------
+    Only the left photo needs 12 bits, but 800 becomes the same grey in both.
+
+    >>> from PIL import Image
+    >>> Image.fromarray(np.uint16([[800, 4000, 4000]])).save("left.png")
+    >>> Image.fromarray(np.uint16([[800, 900, 900]])).save("right.png")
+    >>> [int(photo[0, 0, 0]) for photo in depth.read_pair("left.png", "right.png")]
+    [50, 50]
     """
     first, second = _read_alike(left, right)
     return first, second

@@ -76,10 +76,11 @@ class Picture(NamedTuple):
 
 
 def _pillow(file: BinaryIO) -> Picture:
+    "A picture that Pillow opens. 16-bit colour PNG is decoded by imagecodecs."
     formats = ("JPEG", "PNG", "TIFF", "PPM", "BMP", "WEBP", "AVIF", "GIF")
     image: Any = Image.open(file, formats=formats)  # it counts PFM as PPM
-    cut_to_8_bits = image.format == "PNG" and image.tile[0].args.endswith("A;16B")
-    cut_to_8_bits |= image.format == "PNG" and image.tile[0].args == "RGB;16B"
+    stored_mode = image.tile[0].args if image.format == "PNG" else ""
+    cut_to_8_bits = stored_mode.endswith(("A;16B", "RGB;16B"))
     kind = "f" if image.mode == "F" else "u" * (image.mode[0] == "I" or cut_to_8_bits)
     if image.format == "PPM" and kind == "f":
         # One byte too many in a header would shift every float, and still decode.
@@ -107,6 +108,7 @@ def _pillow(file: BinaryIO) -> Picture:
 
 # %% ../../../nbs/depth/data/pictures.ipynb #13482d13
 def _netpbm(file: BinaryIO) -> Picture:
+    "The first picture of a PGM or PPM file, with its numbers as they are stored."
     import netpbmfile
 
     stored = netpbmfile.NetpbmFile(file)
@@ -134,11 +136,8 @@ def _tiff(file: BinaryIO) -> Picture | None:
     logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # we raise errors instead
     page, colours = tifffile.TiffFile(file).pages.first, tifffile.PHOTOMETRIC
     thumbnail = page.is_reduced and page.subifds
-    if (
-        page.is_dng
-        or thumbnail
-        or page.photometric in (colours.CFA, colours.LINEAR_RAW)
-    ):
+    from_sensor = page.photometric in (colours.CFA, colours.LINEAR_RAW)
+    if page.is_dng or thumbnail or from_sensor:
         return None
     shape = int(page.imagelength), int(page.imagewidth)
     turn = page.tags.valueof(Base.Orientation, 1)

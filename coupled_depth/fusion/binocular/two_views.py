@@ -7,6 +7,7 @@ __all__ = ['Stereo', 'stereo']
 import math
 import warnings
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Real
 
 import numpy as np
@@ -18,16 +19,11 @@ from ...core.types import Array
 from ...depth.data.cameras import centred_rig
 from ...depth.data.maps import as_photo
 from ...depth.method.evaluation import Predictor
+from . import occlusions
 from .disparities import GAP, SMOOTHNESS
 from .mismatch import SWAPPED, diagnose
-from coupled_depth.fusion.binocular.occlusions import (
-    colour_median,
-    from_background,
-    into_margin,
-    unconfirmed,
-)
-from .prior import PRIOR_WEIGHT, estimate, make_prior
-from .pyramid import match_view
+from .prior import PRIOR_WEIGHT, make_prior, predict_depth
+from .pyramid import coarse_to_fine
 from ...labeling.engine.trws import checked_gap
 
 # %% ../../../nbs/fusion/binocular/two_views.ipynb #6433f05a
@@ -38,18 +34,87 @@ def _number(value: object, name: str, need: str, above: float = 0) -> float:
     return float(value)
 
 
+def _checked(
+    left: ArrayLike, right: ArrayLike, max_disparity: float, **weights: float
+) -> tuple[Array, Array, int]:
+    "The photos, and the highest disparity to search, if the arguments are valid."
+    a, b = as_photo(left, "left"), as_photo(right, "right")
+    rows, cols = a.shape[:2]
+    if a.shape != b.shape:
+        sizes = f"left is {cols}x{rows} and right is {b.shape[1]}x{b.shape[0]}"
+        raise ValueError(f"{sizes}: give a rectified pair of one size")
+    need = "a positive number of pixels: the shift of the nearest object"
+    highest = math.ceil(_number(max_disparity, "max_disparity", need))
+    require_memory(700 * rows * cols, f"a pair of {cols}x{rows}", "reduce the photos")
+    for name, value in weights.items():
+        _number(value, name, "a weight of 0 or more", -math.ulp(0))
+    return a, b, min(highest, cols - 1)
+
+# %% ../../../nbs/fusion/binocular/two_views.ipynb #ffb94c4a
 @dataclass(frozen=True, eq=False, repr=False)
 class Stereo:
-    "What `stereo` found, for each pixel of the left photo."
+    """The result of `stereo`, for each pixel of the left photo.
 
-    disparity: Array  #: float32 pixels, with no holes.
-    occluded: Array  #: True where the right view did not confirm it, and it was filled.
-    labeling: ml.Result  #: The left view's labeling, with its lower bound.
-    warning: str | None  #: Why the photos do not seem to be a rectified pair, or None.
+    Attributes
+    ----------
+    disparity : ndarray of float32, shape (rows, cols)
+        How many pixels farther left each point lies in the right photo. It has no
+        holes.
+    occluded : ndarray of bool, shape (rows, cols)
+        True where the left-right check failed, so that the disparity was filled in.
+    labeling : Result
+        The left photo's labeling, with its energy, lower bound and gap. After
+        coarse-to-fine matching, its labels are disparities modulo 8.
+    warning : str or None
+        Why the photos do not seem to be a rectified pair, if they do not.
+
+    Examples
+    --------
+    The first four columns of this left photo lie outside the right one.
+
+    >>> wall = np.random.default_rng(0).integers(256, size=(60, 84), dtype=np.uint8)
+    >>> found = fusion.stereo(wall[:, :80], wall[:, 4:], max_disparity=8)
+    >>> np.flatnonzero(found.occluded[30]).tolist(), found.warning
+    ([0, 1, 2, 3], None)
+    """
+
+    disparity: Array
+    occluded: Array
+    labeling: ml.Result
+    warning: str | None
 
     def metres(self, focal: float, baseline: float, offset: float = 0) -> Array:
-        """float32 depth; NaN where too far to measure. `focal` and `offset`
-        (Middlebury's doffs) are in pixels, and `baseline` in metres."""
+        """Triangulate depth, as `focal * baseline / (disparity + offset)`.
+
+        Parameters
+        ----------
+        focal : float
+            The focal length, in pixels of the photos.
+        baseline : float
+            The distance between the cameras, in metres.
+        offset : float, default 0
+            The column of the right camera's principal point minus that of the left
+            one's, in pixels. Middlebury's files call it `doffs`.
+
+        Returns
+        -------
+        ndarray of float32, shape (rows, cols)
+            Metres, with NaN where `disparity + offset` is under half a pixel.
+
+        Raises
+        ------
+        ValueError
+            If a number is not finite, or seems to be in another unit: a focal length
+            that would see over 140 degrees, or a baseline that is not above 0 and at
+            most 5. For a wider baseline, use `depth.Rig`.
+
+        Examples
+        --------
+        >>> wall = np.random.default_rng(0).integers(256, size=(60, 84), dtype=np.uint8)
+        >>> found = fusion.stereo(wall[:, :80], wall[:, 4:], max_disparity=8)
+        >>> print(np.median(found.metres(focal=100, baseline=0.1)).round(1))
+        2.5
+        """
         focal = _number(focal, "focal", "a positive focal length in pixels")
         baseline = _number(baseline, "baseline", "a positive distance in metres")
         offset = _number(offset, "offset", "pixels", -math.inf)
@@ -62,21 +127,6 @@ class Stereo:
         return f"Stereo({span}, {self.occluded.mean():.1%} occluded, {self.labeling})"
 
 # %% ../../../nbs/fusion/binocular/two_views.ipynb #c28eb9fd
-def _checked(
-    left: ArrayLike, right: ArrayLike, max_disparity: float
-) -> tuple[Array, Array, int]:
-    "The photos, and the highest disparity to search."
-    a, b = as_photo(left, "left"), as_photo(right, "right")
-    rows, cols = a.shape[:2]
-    if a.shape != b.shape:
-        sizes = f"left is {cols}x{rows} and right is {b.shape[1]}x{b.shape[0]}"
-        raise ValueError(f"{sizes}: give a rectified pair of one size")
-    need = "a positive number of pixels: the shift of the nearest object"
-    highest = math.ceil(_number(max_disparity, "max_disparity", need))
-    require_memory(700 * rows * cols, f"a pair of {cols}x{rows}", "reduce the photos")
-    return a, b, min(highest, cols - 1)
-
-# %% ../../../nbs/fusion/binocular/two_views.ipynb #be964eb5
 def stereo(
     left: ArrayLike,
     right: ArrayLike,
@@ -87,28 +137,82 @@ def stereo(
     prior_weight: float = PRIOR_WEIGHT,
     gap: float = GAP,
 ) -> Stereo:
-    """Disparities from 0 to `max_disparity` for the left of two rectified uint8 photos.
+    """Find the disparity of every pixel in the left photo of a rectified pair.
 
-    A depth `model` guides the places where matching is blind. A pair that seems
-    swapped, unrectified or out of range gets a warning.
+    Parameters
+    ----------
+    left, right : array of uint8, shape (rows, cols, 3)
+        Photos of one size, in which each point lies in the same row. Grey and RGBA
+        photos are accepted too.
+    max_disparity : float
+        The shift of the nearest object, in pixels. Disparities from 0 to this are
+        searched. Too high a value costs time, and too low a value loses the foreground.
+    model : Model, optional
+        A single-image model, such as `depth.load()`, which guides the occluded and
+        textureless regions. Any object with a method `predict(rgb)` will do.
+    smoothness : float, default 0.3
+        The factor on the cost of steps between neighbours. At 0, each pixel takes its
+        own cheapest disparity.
+    prior_weight : float, default 0.05
+        The cost of each pixel of disparity by which such a region differs from `model`.
+    gap : float, default 0.15
+        Each labeling is solved until this gap is proved, as in `labeling.solve`.
+
+    Returns
+    -------
+    Stereo
+        With `disparity`, `occluded`, `labeling` and `warning`. Its method `metres`
+        gives depth.
+
+    Raises
+    ------
+    ValueError
+        If the photos are not uint8 or differ in size, a number is out of range, or the
+        model does not predict a positive depth for every pixel.
+    TypeError
+        If `model` has no method `predict`.
+    MemoryError
+        If fewer than 700 bytes for each pixel are free.
+
+    Warns
+    -----
+    UserWarning
+        If the photos seem to be swapped, not rectified or unrelated, or to have
+        disparities beyond the range. They are matched all the same.
+
+    Examples
+    --------
+    A square at disparity 9 stands before a wall at disparity 3.
+
+    >>> left = np.random.default_rng(0).integers(256, size=(90, 130), dtype=np.uint8)
+    >>> right = np.roll(left, -3, axis=1)
+    >>> right[20:60, 40:80] = left[20:60, 49:89]
+    >>> found = fusion.stereo(left, right, max_disparity=12)
+    >>> found.disparity[40, [20, 70, 110]].round().tolist()
+    [3.0, 9.0, 3.0]
     """
-    a, b, highest = _checked(left, right, max_disparity)
-    for name, value in {"smoothness": smoothness, "prior_weight": prior_weight}.items():
-        _number(value, name, "a weight of 0 or more", -math.ulp(0))
-    settings = highest, smoothness, checked_gap(gap)
-    metres = None if model is None else estimate(model, a)
+    weights = {"smoothness": smoothness, "prior_weight": prior_weight}
+    a, b, highest = _checked(left, right, max_disparity, **weights)
+    match = partial(coarse_to_fine, smoothness=smoothness, gap=checked_gap(gap))
+    metres = None if model is None else predict_depth(model, a)
+
     if warning := diagnose(a, b, highest):
         warnings.warn(warning, stacklevel=2)
-    way = np.s_[:, ::-1] if warning == SWAPPED else np.s_[:, :]  # mirrored, it is not
-    a, b = a[way], b[way]
-    found, labeling = match_view(a, b, *settings)
-    other = match_view(b[:, ::-1], a[:, ::-1], *settings).disparity[:, ::-1]
-    hidden = unconfirmed(found, other)
-    found = into_margin(from_background(found, hidden), hidden).clip(0, highest)
+    flip = np.s_[:, ::-1] if warning == SWAPPED else np.s_[:, :]
+    a, b = a[flip], b[flip]
+
+    found, labeling = match(a, b, highest)
+    other = match(b[:, ::-1], a[:, ::-1], highest).disparity[:, ::-1]
+
+    occluded = occlusions.left_right_failures(found, other)
+    found = occlusions.fill_from_background(found, occluded)
+    found = occlusions.extrapolate_margin(found, occluded).clip(0, highest)
+
     if metres is not None:
-        prior = make_prior(a, b, metres[way], found, hidden, prior_weight)
+        prior = make_prior(a, b, metres[flip], found, occluded, prior_weight)
         if prior:
-            found, labeling = match_view(a, b, *settings, prior)
-    labeling = replace(labeling, labels=labeling.labels[way])
-    disparity = np.ascontiguousarray(colour_median(found, a)[way])
-    return Stereo(disparity, hidden[way], labeling, warning)
+            found, labeling = match(a, b, highest, prior)
+
+    disparity = np.ascontiguousarray(occlusions.weighted_median(found, a)[flip])
+    labeling = replace(labeling, labels=labeling.labels[flip])
+    return Stereo(disparity, occluded[flip], labeling, warning)

@@ -10,33 +10,27 @@ import h5py
 import numpy as np
 
 from ...core.types import Array
+from . import uai
 from .reduction import Factors
-from coupled_depth.labeling.formats.uai import (
-    MAX_VARIABLES,
-    add_unaries,
-    check_count,
-    empty_unary,
-    records,
-    reserve,
-    scopes,
-    tables_at,
-)
 
 # %% ../../../nbs/labeling/formats/opengm.ipynb #4375a5ac
 def _expect(consistent: Any, what: str) -> None:
+    "Refuse the file as damaged unless all of `consistent` is true."
     if not np.all(consistent):
         raise ValueError(f"it is damaged ({what}): copy it again")
 
 
 def _list(group: Any, name: str) -> Array:
+    "One of a group's lists, as float64."
     stored = group.get(name)
     numeric = isinstance(stored, h5py.Dataset) and stored.dtype.kind in "fiu"
     _expect(numeric and stored.ndim == 1, f"{name} is no list of numbers")
-    reserve(stored.size, f"numbers in {name}")
+    uai.reserve(stored.size, f"numbers in {name}")
     return stored.astype(np.float64)[()]
 
 
 def _model_group(file: Any) -> Any:
+    "The one group that holds a model."
     groups = [g for g in file.values() if isinstance(g, h5py.Group) and "header" in g]
     if len(groups) != 1:
         raise ValueError(
@@ -51,17 +45,18 @@ Used = tuple[Array, Array, Array]
 def _explicit(
     group: Any, count: float, unary: Array, pairs: Array, orders: Array, chosen: Array
 ) -> Used:
+    "The tables of the explicit pairwise functions. The others are added to `unary`."
     shapes, costs, h = _list(group, "indices"), _list(group, "values"), unary.shape[1]
-    starts, ranks, _ = records(shapes, 0, count, "the shape of function {}")
+    starts, ranks, _ = uai.records(shapes, 0, count, "the shape of function {}")
     sides = np.delete(shapes, starts - 1)
     _expect(sides == h, "a function has the wrong size")
     _expect(ranks[chosen] == orders, "a function has another order than its factor")
     sizes = float(h) ** np.minimum(ranks, 64)
     _expect(sizes.sum() == len(costs), "the count of values is wrong")
     starts = (sizes.cumsum() - sizes).astype(np.int64)[chosen]
-    add_unaries(unary, pairs, orders, costs, starts)
+    uai.add_unaries(unary, pairs, orders, costs, starts)
     distinct, which = np.unique(starts[orders == 2], return_inverse=True)
-    return tables_at(costs, distinct, h).transpose(0, 2, 1), which, np.ones(len(which))
+    return uai.tables_at(costs, distinct, h).swapaxes(1, 2), which, np.ones(len(which))
 
 # %% ../../../nbs/labeling/formats/opengm.ipynb #e19a95c6
 _EXPLICIT, _POTTS = 16000, 16006
@@ -71,6 +66,7 @@ _POWERS = {16003: 1, 16005: 2, _POTTS: 1}  # of |i - j|
 def _parametric(
     group: Any, count: float, unary: Array, orders: Array, chosen: Array, kind: int
 ) -> Used:
+    "The tables of Potts or truncated functions: one for each truncation and sign."
     values, h = _list(group, "values"), unary.shape[1]
     _expect(len(values) == 2 * count, "the count of values is wrong")
     _expect(_list(group, "indices") == h, "a function has the wrong size")
@@ -82,7 +78,7 @@ def _parametric(
         caps, weights = np.ones_like(caps), weights - caps
     signs = np.where(np.isfinite(weights), np.sign(weights), np.nan)
     distinct, which = np.unique(caps + 1j * signs, return_inverse=True)
-    reserve(len(distinct) * h * h, "entries of tables")
+    uai.reserve(len(distinct) * h * h, "entries of tables")
     steps = np.abs(np.arange(h)[:, None] - np.arange(h)) ** _POWERS[kind]
     cap, sign = distinct.real[:, None, None], distinct.imag[:, None, None]
     return sign * np.minimum(steps, cap), which, np.abs(weights)
@@ -114,13 +110,13 @@ def parse_opengm(source: Any) -> Factors:
         header = _list(group, "header")
         _expect(len(header) > 4 and header[0] == 2, "its header is not of version 2")
         _expect(0 <= 2 * header[4] <= len(header) - 5, "its header is cut short")
-        check_count(header[2], MAX_VARIABLES, "variables")
-        unary = empty_unary(_list(group, "numbers-of-states"))
+        uai.check_count(header[2], uai.MAX_VARIABLES, "variables")
+        unary = uai.empty_unary(_list(group, "numbers-of-states"))
         n, h = unary.shape
         listed = _list(group, "factors") if header[3] else np.empty(0)
-        starts, orders, end = records(listed, 0, header[3], "factor {}", lead=2)
+        starts, orders, end = uai.records(listed, 0, header[3], "factor {}", lead=2)
         _expect(end == len(listed) and n == header[2], "its header's counts are wrong")
-        pairs, places = scopes(listed, starts, orders, n), listed[starts - 2]
+        pairs, places = uai.scopes(listed, starts, orders, n), listed[starts - 2]
         _expect(np.isin(places, range(int(header[4]))), "a factor is of no listed kind")
         tables = np.empty((0, h, h))
         which, scales = np.zeros_like(starts), np.ones(len(starts))

@@ -23,16 +23,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.files import MAX_TEXT_BYTES, PathLike, atomic, ending_of
+from . import uai
 from .reduction import reduce_tables
-from coupled_depth.labeling.formats.uai import (
-    MAX_BYTES,
-    MAX_LABELS,
-    MAX_VARIABLES,
-    check_count,
-    format_uai,
-    parse_uai,
-    reserve,
-)
+from .uai import check_count
 from ..model.problem import Problem
 
 # %% ../../../nbs/labeling/formats/problem_files.ipynb #66c38b99
@@ -51,8 +44,9 @@ _LAYOUTS = [{"edges"}, {"edges", "weights"}, set(), {"weights"}, {"down", "right
 
 
 def _read_npz(path: PathLike) -> Problem:
+    "The problem whose arguments an NPZ file holds."
     with zipfile.ZipFile(path) as archive:
-        reserve(sum(item.file_size for item in archive.filelist) // 8, "numbers")
+        uai.reserve(sum(item.file_size for item in archive.filelist) // 8, "numbers")
     with np.load(path, allow_pickle=False) as stored:
         if set(stored) ^ {"unary", "distance"} not in _LAYOUTS:
             raise ValueError(
@@ -61,8 +55,8 @@ def _read_npz(path: PathLike) -> Problem:
             )
         arrays = {name: np.asarray(stored[name]) for name in stored}
     unary, distance = arrays["unary"], arrays["distance"]
-    check_count(math.prod(unary.shape[:-1]), MAX_VARIABLES, "variables")
-    check_count(math.prod(unary.shape[-1:]), MAX_LABELS, "labels")
+    check_count(math.prod(unary.shape[:-1]), uai.MAX_VARIABLES, "variables")
+    check_count(math.prod(unary.shape[-1:]), uai.MAX_LABELS, "labels")
     weights: Any = arrays.get("weights", 1)
     if "edges" in arrays:
         return Problem(unary, arrays["edges"], weights, distance)
@@ -76,6 +70,7 @@ def _read_npz(path: PathLike) -> Problem:
 # %% ../../../nbs/labeling/formats/problem_files.ipynb #89b7940b
 @contextlib.contextmanager
 def _uai_text(path: PathLike, ending: str) -> Iterator[TextIO]:
+    "An open text file, decompressed as its ending says."
     with Path(path).open("rb") as packed, _UAI[ending](packed, "rb") as file:
         yield io.TextIOWrapper(file, "utf-8-sig")
 
@@ -119,30 +114,65 @@ _DAMAGE = (
 
 
 def _read(path: PathLike, ending: str, tolerance: float | None) -> Problem:
+    "The problem in a file of the format that `ending` names."
     if ending == ".npz":
         return _read_npz(path)
-    if ending in _UAI:
-        with _uai_text(path, ending) as file:
-            model = parse_uai(file)
-        problem = reduce_tables(
-            model, UAI_TOLERANCE if tolerance is None else tolerance
-        )
-        if evidence := evidence_file(path, ending):
-            _observe(problem, evidence)
-        return problem
-    from coupled_depth.labeling.formats.opengm import (
-        parse_opengm,  # h5py is slow to import
-    )
+    if ending not in _UAI:
+        from coupled_depth.labeling.formats import opengm  # h5py is slow to import
 
-    return reduce_tables(parse_opengm(path), tolerance or 0)
+        return reduce_tables(opengm.parse_opengm(path), tolerance or 0)
+    with _uai_text(path, ending) as file:
+        model = uai.parse_uai(file)
+    problem = reduce_tables(model, UAI_TOLERANCE if tolerance is None else tolerance)
+    if evidence := evidence_file(path, ending):
+        _observe(problem, evidence)
+    return problem
 
 # %% ../../../nbs/labeling/formats/problem_files.ipynb #3f9116e3
 def read_problem(path: PathLike, tolerance: float | None = None) -> Problem:
-    """The problem in a UAI, OpenGM HDF5 or NPZ file, with the file's own energy.
+    """Read a metric labeling problem from a UAI, OpenGM or NPZ file.
 
-    Its tables must be one distance plus unary terms, each entry to within `tolerance`
-    (by default 0.0003 for UAI, else 0) and a millionth of its table's largest.
-    Evidence beside a UAI file, as NAME.uai.evid or NAME.evid, is applied.
+    Every pairwise table must be a multiple of one distance, plus unary terms. Evidence
+    beside a UAI file, in `NAME.uai.evid` or `NAME.evid`, is applied.
+
+    Parameters
+    ----------
+    path : str or path
+        Ends in .uai, .uai.gz, .uai.xz or .uai.bz2 for UAI; in .h5, .hdf5 or .gm for
+        OpenGM; or in .npz for the arguments of `Problem` or `Problem.grid`.
+    tolerance : float, optional
+        The cost by which a table's entry may miss that form, besides a millionth of the
+        table's largest entry. The default is 0.0003 for UAI, and 0 for OpenGM.
+
+    Returns
+    -------
+    Problem
+        With the file's own energy, which for UAI is the sum of -ln(potential).
+
+    Raises
+    ------
+    FileNotFoundError
+        If there is no such file.
+    ValueError
+        If the file is damaged or too large, or its model is not metric labeling.
+    MemoryError
+        If the model does not fit the free memory.
+
+    Warns
+    -----
+    UserWarning
+        If the tables are rounded, with how far energies can be from the file's; or if a
+        UAI file ends without a line break.
+
+    Examples
+    --------
+    Two variables have one unary factor and one edge. Both at label 1, they have the
+    potential 0.8 * 9.
+
+    >>> lines = ["MARKOV 2  2 2", "2  1 0  2 0 1", "2 0.2 0.8", "4 9 1 1 9"]
+    >>> np.savetxt("tiny.uai", lines, "%s")
+    >>> print(np.exp(-ml.read_problem("tiny.uai").energy([1, 1])).round(6))
+    7.2
     """
     if tolerance is not None and not 0 <= tolerance < math.inf:
         rule = "it must be finite and not negative"
@@ -151,7 +181,7 @@ def read_problem(path: PathLike, tolerance: float | None = None) -> Problem:
         raise FileNotFoundError(f"{path} is not a file: name a UAI, HDF5 or NPZ model")
     ending = ending_of(path, READ_ENDINGS)
     try:
-        check_count(Path(path).stat().st_size, MAX_BYTES, "bytes")
+        check_count(Path(path).stat().st_size, uai.MAX_BYTES, "bytes")
         return _read(path, ending, tolerance)
     except PermissionError:
         raise
@@ -168,12 +198,35 @@ def read_problem(path: PathLike, tolerance: float | None = None) -> Problem:
 
 # %% ../../../nbs/labeling/formats/problem_files.ipynb #ee38dddf
 def write_problem(path: PathLike, problem: Problem) -> None:
-    "Write a problem as NPZ, or as UAI with the potentials exp(-cost)."
+    """Write a problem as NPZ or UAI, whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        Ends in .npz, which loses nothing; or in .uai, .uai.gz, .uai.xz or .uai.bz2,
+        which hold the potentials exp(-cost), and do not record a grid's shape.
+    problem : Problem
+
+    Raises
+    ------
+    ValueError
+        If the ending is unknown, or for UAI, if a finite cost is beyond 700 in size or
+        the file would hold over a billion numbers.
+    OSError
+        If the file cannot be written. An earlier file of that name then stays.
+
+    Examples
+    --------
+    >>> problem = ml.Problem([[0, 3], [2, 0]], [(0, 1)], 9, ml.potts(2))
+    >>> ml.write_problem("pair.npz", problem)
+    >>> print(ml.read_problem("pair.npz").energy([0, 1]))
+    9.0
+    """
     ending = ending_of(path, WRITTEN_ENDINGS)
     with atomic(path) as file:
         if ending in _UAI:
             with _UAI[ending](file, "wb") as packed:
-                lines = format_uai(problem)
+                lines = uai.format_uai(problem)
                 while batch := "".join(itertools.islice(lines, 64)):
                     packed.write(batch.encode())
         else:
@@ -182,7 +235,30 @@ def write_problem(path: PathLike, problem: Problem) -> None:
 
 
 def write_labels(path: PathLike, labels: ArrayLike) -> None:
-    "Write a labeling as .npy, .txt or .mpe."
+    """Write a labeling, whole or not at all.
+
+    Parameters
+    ----------
+    path : str or path
+        Ends in .npy; in .txt, for a line for each variable or for each row of a grid;
+        or in .mpe, for the answer file of the UAI competitions.
+    labels : array of int
+        The labels, counted from 0, such as `result.labels`.
+
+    Raises
+    ------
+    ValueError
+        If the ending is unknown, or `labels` is empty or not of integers.
+    OSError
+        If the file cannot be written. An earlier file of that name then stays.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> ml.write_labels("answer.mpe", [[0, 2], [1, 1]])
+    >>> Path("answer.mpe").read_text().splitlines()
+    ['MPE', '4 0 2 1 1']
+    """
     ending, array = ending_of(path, LABEL_ENDINGS), np.asarray(labels)
     if array.dtype.kind not in "iu" or not array.ndim or not array.size:
         raise ValueError("labels must be an array of integers, such as result.labels")

@@ -15,6 +15,7 @@ from ..model.problem import Problem
 
 # %% ../../../nbs/labeling/formats/reduction.ipynb #f5b75f2a
 def _coupling(tables: Array) -> Array:
+    "The coupling of each of the (t, h, h) tables."
     own = np.einsum("tii->ti", tables)
     both_ways = tables + tables.transpose(0, 2, 1)
     return (both_ways - (own[:, :, None] + own[:, None, :])) / 2
@@ -69,6 +70,7 @@ def _common_distance(tables: Array, allowed: Array) -> tuple[Array, int]:
 
 # %% ../../../nbs/labeling/formats/reduction.ipynb #1fab7947
 def _name(model: Factors, table: int) -> str:
+    "The first factor that uses a table, as a message names it."
     edge = (model.which == table).argmax()
     a, b = model.edges[edge]
     return f"factor {model.numbers[edge]} (variables {a} and {b})"
@@ -87,6 +89,7 @@ def _fault(model: Factors, k: int, strongest: int, allowed: float) -> str:
 
 
 def _refusal(model: Factors, k: int, strongest: int, allowed: float, off: float) -> str:
+    "The message that refuses table `k`, whose misfit is `off`."
     remedy = "use a general MRF solver"
     if off < 0.05 * np.ptp(model.tables[k]):
         remedy += f", or raise the tolerance if a misfit of {off:.2g} is only rounding"

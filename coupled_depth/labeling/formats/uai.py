@@ -10,6 +10,7 @@ import math
 import re
 import warnings
 from collections.abc import Iterator
+from itertools import chain
 from typing import TextIO
 
 import numpy as np
@@ -29,6 +30,7 @@ MAX_BYTES = 8 * MAX_NUMBERS  # after unpacking
 
 
 def check_count(count: float, limit: int, what: str) -> None:
+    "Refuse a file that has more than `limit` of something."
     if count > limit:
         raise ValueError(
             f"it has {count:,.0f} {what}, and at most {limit:,} are read: check the"
@@ -92,19 +94,18 @@ def _numbers(file: TextIO) -> Array:
     opening = next(blocks, "")
     if not re.match(r"\s*(MARKOV|BAYES)(\s|$)", opening, re.IGNORECASE):
         raise ValueError("it does not begin with MARKOV or BAYES: name a UAI model")
-    block: str | None = re.sub(r"\w+", "", opening, count=1)
-    while block is not None:
+    for block in chain([re.sub(r"\w+", "", opening, count=1)], blocks):
         parts.append(_convert(block, line))
         if not count and len(parts[-1]):
             check_count(parts[-1][0], MAX_VARIABLES, "variables")
         line, count = line + block.count("\n"), count + len(parts[-1])
         reserve(count, "numbers")
-        block = next(blocks, None)
     return np.concatenate(parts)
 
 # %% ../../../nbs/labeling/formats/uai.ipynb #f09a6f30
 @kernel
 def _walk(values: Array, at: int, lead: int, starts: Array) -> tuple[int, int]:
+    "Fill `starts`, and return the number of whole records and where they end."
     for k in range(len(starts)):
         if at + lead >= len(values):
             return k, at
