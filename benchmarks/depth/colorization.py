@@ -9,7 +9,7 @@ from scipy.sparse.linalg import spsolve
 from skimage.data import stereo_motorcycle
 
 from benchmarks.record import record
-from coupled_depth.depth.method.colorization import colorize, fill
+from coupled_depth.depth import colorize, fill
 from coupled_depth.examples.rooms import rooms
 from coupled_depth.examples.two_cameras import true_metres
 

@@ -9,10 +9,10 @@ import torch
 from benchmarks.depth.scoring import NYU_CAVEAT, nyu, score, score_model
 from benchmarks.record import record
 from coupled_depth import depth
+from coupled_depth.core.tensors import to_float64
 from coupled_depth.depth.method.basis import ridge_factor
-from coupled_depth.depth.method.features import exact
 from coupled_depth.depth.method.global_model import coarse_maps, fit_global
-from coupled_depth.depth.method.hypercolumn_refiner import fit_bands
+from coupled_depth.depth.method.hypercolumn_refiner import fit_refiner
 from coupled_depth.depth.model import PRESETS, global_estimates, upsample
 from coupled_depth.depth.training import fit_stages, prepare, stored
 
@@ -47,7 +47,8 @@ def scored(coarse, global_penalty=None, refiner=None, penalty=None):
         guide = np.load(new[i].guide)
         maps = global_estimates(coarse[i : i + 1], guide, model.limits, global_penalty)
         if refiner:
-            maps = refiner(np.load(new[i].columns)[:1], maps).clamp(*model.limits)
+            columns = np.load(new[i].columns)[:1]
+            maps = refiner.refine(columns, maps).clamp(*model.limits)
         return upsample(maps[0], rgb, penalty)
 
     return score(test, predict)
@@ -56,7 +57,7 @@ def scored(coarse, global_penalty=None, refiner=None, penalty=None):
 blend = model.global_model(new_cells)
 blank = np.ones((len(new), 1, 1))
 rng = np.random.default_rng(0)
-alone = fit_bands(
+alone = fit_refiner(
     stored(seen, "columns"), np.ones((len(seen), 1, 1, 1)), depths, s, rng
 )
 rows = {
@@ -67,7 +68,7 @@ rows = {
     "five crops, coupled basis": scored(blend),
     "the centre crop alone": scored(model.global_model.crop_maps(new_cells)[:, 0]),
     "five crops, colorized (the global estimate)": scored(blend, 0.001),
-    "refiner with no global estimate": scored(exact(blank), None, alone),
+    "refiner with no global estimate": scored(to_float64(blank), None, alone),
     "refiner": scored(blend, 0.001, model.refiner),
     "refiner, colorized (the whole model)": score_model(test, model),
 }
@@ -76,7 +77,9 @@ record(
     f"The paper's comparisons, with {short}",
     f"""The `paper` preset and its parts, trained on NYU's 795 training frames and
     scored on the 654 test frames. RMSE is pooled over all pixels; "per image" is the
-    mean of each frame's RMSE. The paper reports 0.802 m for its whole model. All
-    bases have 48 atoms and the same ridge. {NYU_CAVEAT}""",
+    mean of each frame's RMSE. All bases have 48 atoms and the same ridge. The paper
+    reports 0.802 m for its whole model, with an older convolutional backbone; the
+    tables for resnet-50 and dinov2-small differ in nothing but the backbone.
+    {NYU_CAVEAT}""",
     [{"model": name} | row for name, row in rows.items()],
 )

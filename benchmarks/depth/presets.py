@@ -13,7 +13,8 @@ import transformers
 from benchmarks.depth.scoring import folder, measure, nyu, score_model
 from benchmarks.record import record
 from coupled_depth import depth
-from coupled_depth.depth.method.features import device, resize_photo
+from coupled_depth.core.tensors import device
+from coupled_depth.depth.method.features import resize_photo
 
 COMMAND = [sys.executable, "-c", "from coupled_depth.cli.main import main; main()"]
 

@@ -50,7 +50,7 @@ for copies in (1, 10):
 record(
     "depth_5_scale",
     "Ten times the frames",
-    """`fast` with a toy backbone, a narrow refiner and two epochs, on 400 of NYU's
+    """`fast` with a toy backbone, a narrow decoder and two epochs, on 400 of NYU's
     training frames and on ten marked copies of them, from an empty cache. Memory is
     the process's peak resident size.""",
     rows,

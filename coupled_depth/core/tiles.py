@@ -23,14 +23,14 @@ TINY = np.float32(2e-19)
 
 def _emit_tile(height: int, context: Any, code: Any, signature: Any, args: Any) -> None:
     "Write the instructions that update one tile."
-    table = context.make_array(signature.args[0])(context, code, args[0])
+    matrix = context.make_array(signature.args[0])(context, code, args[0])
     i, j, first, last = args[1:]
-    width = code.extract_value(table.shape, 1)
+    width = code.extract_value(matrix.shape, 1)
     vector = ir.VectorType(ir.FloatType(), LANES)
     lane_zero = ir.VectorType(ir.IntType(32), LANES)(None)
 
     def entry(row: Any, col: Any) -> Any:
-        return code.gep(table.data, [code.add(code.mul(row, width), col)])
+        return code.gep(matrix.data, [code.add(code.mul(row, width), col)])
 
     def strip(row: Any) -> Any:
         return code.bitcast(entry(row, j), vector.as_pointer())
@@ -51,16 +51,18 @@ def _emit_tile(height: int, context: Any, code: Any, signature: Any, args: Any) 
 
 # %% ../../nbs/core/tiles.ipynb #7c273ab5
 def _tile_update(height: int) -> Callable[[Array, int, int, int, int], None]:
-    def update(table: Array, i: int, j: int, first: int, last: int) -> None:
+    "The function that updates a tile of `height` rows, from Python or from a kernel."
+
+    def update(matrix: Array, i: int, j: int, first: int, last: int) -> None:
         rows, cols = slice(i, i + height), slice(j, j + LANES)
-        tile = table[rows, cols] + table[rows, first:last] @ table[first:last, cols]
-        table[rows, cols] = np.where(tile < TINY, 0, tile)
+        tile = matrix[rows, cols] + matrix[rows, first:last] @ matrix[first:last, cols]
+        matrix[rows, cols] = np.where(tile < TINY, 0, tile)
 
     typed = types.void(types.float32[:, ::1], *[types.intp] * 4)
 
-    def typer(table: Any, i: Any, j: Any, first: Any, last: Any) -> Any:
+    def typer(matrix: Any, i: Any, j: Any, first: Any, last: Any) -> Any:
         whole = all(isinstance(k, types.Integer) for k in (i, j, first, last))
-        return typed if whole and table == typed.args[0] else None
+        return typed if whole and matrix == typed.args[0] else None
 
     type_callable(update)(lambda _: typer)
     lower_builtin(update, *typed.args)(partial(_emit_tile, height))

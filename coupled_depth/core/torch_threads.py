@@ -4,12 +4,12 @@
 __all__ = ['T', 'one_thread_at_a_time', 'share_cores', 'spinning_while_alone']
 
 # %% ../../nbs/core/torch_threads.ipynb #776a460e
-import functools
+import contextlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 import psutil
 import torch
@@ -31,15 +31,11 @@ if hasattr(os, "register_at_fork"):
     )
 
 
-def one_thread_at_a_time(function: Callable[..., Any]) -> Callable[..., Any]:
-    "A function that other threads wait for, until its call has returned."
-
-    @functools.wraps(function)
-    def locked(*arguments: Any) -> Any:
-        with _lock:
-            return function(*arguments)
-
-    return locked
+@contextlib.contextmanager
+def one_thread_at_a_time() -> Iterator[None]:
+    "A context, or a decorator, that other threads wait to enter."
+    with _lock:
+        yield
 
 # %% ../../nbs/core/torch_threads.ipynb #799efcca
 _sleepers: list[threading.Event] = []  # setting one ends its team
@@ -53,7 +49,7 @@ def _sleep_with_a_team(started: threading.Event, end: threading.Event) -> None:
     end.wait()
 
 
-@one_thread_at_a_time
+@one_thread_at_a_time()
 def share_cores() -> None:
     "Make torch's idle threads sleep instead of spinning."
     team, cores = torch.get_num_threads(), os.cpu_count() or 1

@@ -5,7 +5,7 @@ __all__ = ['Frame', 'Frames', 'Model', 'Settings', 'colorize', 'evaluate', 'fill
            'rooms', 'Camera', 'Rig', 'fetch_nyu', 'read_depth', 'read_pair', 'read_photo', 'read_rig', 'write_cloud',
            'write_depth']
 
-# %% ../../nbs/depth/overview.ipynb #6d8c85a6
+# %% ../../nbs/depth/overview.ipynb #c82469e3
 import importlib
 from typing import TYPE_CHECKING, Any
 
@@ -14,31 +14,27 @@ from .data.data_sets import fetch_nyu, read_frames
 from .data.depth_files import read_depth, write_depth
 from .data.frames import Frame, Frames
 from .data.photos import read_pair, read_photo
-from .method.colorization import colorize, fill
+from .method.colorization import colorize
 from .method.evaluation import evaluate, mean_map
+from .method.inpainting import fill
 from ..examples.rooms import rooms
 
 if TYPE_CHECKING:
     from coupled_depth.depth.model import Model, Settings, load
     from coupled_depth.depth.training import fit
 
-# %% ../../nbs/depth/overview.ipynb #aa161b4c
+# %% ../../nbs/depth/overview.ipynb #8b664f31
 _all_ = [
     "Frame", "Frames", "Model", "Settings", "colorize", "evaluate", "fill", "fit",
     "load", "mean_map", "read_frames", "rooms",
     "Camera", "Rig", "fetch_nyu", "read_depth", "read_pair", "read_photo", "read_rig",
     "write_cloud", "write_depth",
 ]  # fmt: skip
-_ON_FIRST_USE = {
-    "Model": "model",
-    "Settings": "model",
-    "load": "model",
-    "fit": "training",
-}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _ON_FIRST_USE:
+    "A name that needs torch, imported on first use so that the others do not wait."
+    if name not in ("Model", "Settings", "load", "fit"):
         raise AttributeError(f"module 'coupled_depth.depth' has no attribute {name!r}")
-    module = importlib.import_module(f"coupled_depth.depth.{_ON_FIRST_USE[name]}")
-    return getattr(module, name)
+    module = "training" if name == "fit" else "model"
+    return getattr(importlib.import_module(f"coupled_depth.depth.{module}"), name)

@@ -22,6 +22,7 @@ FORMAT = 1
 
 
 def _checksum(description: str, tensors: Mapping[str, Tensor]) -> str:
+    "The SHA-256 of the description, and of each tensor's name, shape and bytes."
     digest = hashlib.sha256(description.encode())
     for name, tensor in sorted(tensors.items()):
         digest.update(f"{name} {list(tensor.shape)}".encode())

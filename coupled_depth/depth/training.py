@@ -23,21 +23,12 @@ from ..core.types import Array
 from .data.frames import Frame, Frames, folds, thinned
 from .data.maps import resize_depth
 from .learning.cache import Stored, cache_folder, cached, using_cache
-from .learning.decoder import ConvRefiner, fit_conv
-from coupled_depth.depth.method.evaluation import (
-    Scores,
-    error_sums,
-    evaluate,
-    mean_map,
-    summarise,
-)
+from .learning.decoder import fit_decoder
+from .learning.streaming import refit_regressors
+from .method import evaluation
 from .method.features import Backbone, hypercolumns, resize_photo
-from coupled_depth.depth.method.global_model import (
-    GlobalModel,
-    fit_global,
-    refit_regressors,
-)
-from .method.hypercolumn_refiner import BandRefiner, fit_bands
+from .method.global_model import GlobalModel, fit_global
+from .method.hypercolumn_refiner import fit_refiner
 from coupled_depth.depth.model import (
     PRESETS,
     Model,
@@ -60,6 +51,7 @@ class Example(NamedTuple):
 
 
 def _prepare_one(frame: Frame, s: Settings, folder: Path) -> Example | None:
+    "The frame's example, or None if it has no measurement."
     depth = resize_depth(frame.depth, s.intermediate or frame.depth.shape)
     if np.isnan(depth).all():
         return None
@@ -82,10 +74,12 @@ def _prepare_one(frame: Frame, s: Settings, folder: Path) -> Example | None:
 
 
 def _prepare_batch(frames: Frames, s: Settings, folder: Path) -> list[Example | None]:
+    "`_prepare_one` of each frame: one job for a worker."
     return [_prepare_one(frame, s, folder) for frame in frames]
 
 # %% ../../nbs/depth/training.ipynb #20ab2973
 def _say(message: str) -> None:
+    "Print a note on the standard error stream."
     print(message, file=sys.stderr)
 
 
@@ -108,10 +102,11 @@ def prepare(
 
 def stored(examples: Sequence[Example], part: str) -> Stored:
     "One of the four arrays of every example, each read when it is asked for."
-    return Stored(getattr(example, part) for example in examples)
+    return Stored([getattr(example, part) for example in examples])
 
 # %% ../../nbs/depth/training.ipynb #d30a1e29
 def _fit_sample(examples: Sequence[Example], s: Settings) -> GlobalModel:
+    "The global model of the first `centre_frames` examples."
     sample = examples[: s.centre_frames]
     descriptors, depths = stored(sample, "descriptors"), stored(sample, "depth")
     return fit_global(descriptors, depths, s.coarse or (1, 1), s)
@@ -123,6 +118,7 @@ def _estimate_fold(
     others: list[Example],
     fold: dict[Path, Example],
 ) -> None:
+    "Write a fold's global estimates, by a model of the `others`, to their paths."
     model = _fit_sample(others, s)
     for path, example in fold.items():
         coarse = model(np.load(example.descriptors)[: 1 + s.mirror])
@@ -160,7 +156,7 @@ def _compact(stage: Any) -> Any:
 def fit_stages(
     examples: Sequence[Example], s: Settings, client: Any = None, start: Any = None
 ) -> Model:
-    "The model of these examples. A convolutional refiner may go on from a `start`."
+    "The model of these examples. A decoder may go on from a `start`."
     rng = np.random.default_rng(s.rng)
     examples = [examples[i] for i in rng.permutation(len(examples))]
     limits = min(e.limits[0] for e in examples), max(e.limits[1] for e in examples)
@@ -172,23 +168,38 @@ def fit_stages(
         descriptors = stored(examples, "descriptors")
         whole = refit_regressors(whole, descriptors, depths, s, client)
 
-    refiner: BandRefiner | ConvRefiner
     if s.refiner == "bands":
         with tempfile.TemporaryDirectory(dir=cache_folder()) as folder:
             estimates = out_of_fold(examples, s, limits, folder, client)
-            refiner = fit_bands(columns, estimates, depths, s, rng, client)
+            refiner = _compact(fit_refiner(columns, estimates, depths, s, rng, client))
     else:
-        refiner = fit_conv(columns, depths, 1 + s.mirror, s, rng, start)
-    digest = Backbone(s.backbone).digest
-    return Model(s, digest, limits, _compact(whole), _compact(refiner))
+        refiner = fit_decoder(columns, depths, 1 + s.mirror, s, rng, start)
+    return Model(s, Backbone(s.backbone).digest, limits, _compact(whole), refiner)
 
 # %% ../../nbs/depth/training.ipynb #3065a4f1
 @dataclass(frozen=True, repr=False)
 class Report:
-    "How a model did on scenes that it was not trained on."
+    """How a model did on scenes that it was not trained on: a fitted model's `report`.
 
-    scores: Scores
-    mean_map: Scores
+    Attributes
+    ----------
+    scores : Scores
+        The model's metrics on at most 100 held-out frames.
+    mean_map : Scores
+        The same for the mean map of the training frames, which ignores the photo.
+    pictures : dict of str to ndarray
+        The titled photos and maps that `figure` draws.
+
+    Examples
+    --------
+    >>> small = dict(patches=12, conv_width=8, epochs=1, hold_out=0.25)
+    >>> report = depth.fit(depth.rooms(12, (24, 32)), **small).report
+    >>> report.scores["frames"], report.mean_map["pixels"]
+    (3, 2304)
+    """
+
+    scores: evaluation.Scores
+    mean_map: evaluation.Scores
     pictures: dict[str, Array]
 
     def __repr__(self) -> str:
@@ -197,15 +208,29 @@ class Report:
         return f"{held}: RMSE {ours:.3f} m (the mean map: {baseline:.3f} m)"
 
     def figure(self) -> Any:
-        "The best and the worst frame: photo, measured depth and prediction."
+        """Draw the photo, depth and prediction of the best and the worst frame.
+
+        Returns
+        -------
+        matplotlib.figure.Figure
+            A notebook shows it; elsewhere, call its `savefig`.
+
+        Examples
+        --------
+        >>> small = dict(patches=12, conv_width=8, epochs=1, hold_out=0.25)
+        >>> figure = depth.fit(depth.rooms(12, (24, 32)), **small).report.figure()
+        >>> figure.axes[4].get_title()
+        'worst: measured'
+        """
         from coupled_depth.viz.plots import gallery
 
         return gallery(self.pictures, columns=3)
 
 
 def _report(model: Model, seen: Frames, held: Frames) -> Report:
+    "The model's report on the `held` frames, beside the mean map of those `seen`."
     scoring = progress(held, "scoring")
-    sums = [error_sums(model.predict(frame.rgb), frame.depth) for frame in scoring]
+    sums = [evaluation.error_sums(model.predict(f.rgb), f.depth) for f in scoring]
     errors = np.sqrt([frame["rmse"] / frame["pixels"] for frame in sums])
     pictures = {}
     for which, i in [("best", errors.argmin()), ("worst", errors.argmax())]:
@@ -214,13 +239,14 @@ def _report(model: Model, seen: Frames, held: Frames) -> Report:
         pictures[f"{which}: {frame.name}"] = frame.rgb
         pictures[f"{which}: measured"] = frame.depth
         pictures[f"{which}: predicted, RMSE {errors[i]:.2f} m"] = predicted
-    baseline = mean_map(thinned(seen, 400))
-    return Report(summarise(sums), evaluate(baseline, held), pictures)
+    baseline = evaluation.evaluate(evaluation.mean_map(thinned(seen, 400)), held)
+    return Report(evaluation.summarise(sums), baseline, pictures)
 
 # %% ../../nbs/depth/training.ipynb #d1d3f13e
 def _fit_and_score(
     frames: Frames, examples: dict[int, Example], s: Settings, client: Any
 ) -> Model:
+    "A model with its report on held-out scenes."
     usable = np.array(list(examples))
     scenes = [example.scene for example in examples.values()]
     fold = folds(scenes, max(2, round(1 / s.hold_out)), s.rng)
@@ -266,9 +292,48 @@ def choose_settings(preset: str, **changes: Any) -> Settings:
 def fit(
     frames: Frames, preset: str = "fast", *, client: Any = None, **settings: Any
 ) -> Model:
-    """Train a model: "fast", "accurate" or "paper", with any of its `Settings` changed.
+    """Train a depth model on frames.
 
-    With a Dask `client`, the workers must see the frames' files and the cache folder.
+    It uses a GPU if there is one. The backbone's features are kept on the disk, in the
+    folder `COUPLED_DEPTH_CACHE` or else the user's cache, so a second run is faster.
+
+    Parameters
+    ----------
+    frames : Frames
+        At least 3, from `read_frames` or `Frames.from_arrays`. Their depth may be
+        sparse. Frames with nothing measured are left out, and named on stderr.
+    preset : {"fast", "accurate", "paper"}, default "fast"
+        "fast" trains on 800 frames in minutes on a CPU. "accurate" has a larger
+        backbone, and costs about ten times as much. "paper" is Baig and Torresani's.
+    client : distributed.Client, optional
+        A Dask cluster to train on. Its workers must see the frames' files and the cache
+        folder under the same paths as the caller.
+    **settings
+        Any fields of `Settings`, in place of the preset's.
+
+    Returns
+    -------
+    Model
+        Its `report` has its scores on held-out scenes, or is None if `hold_out` is 0.
+
+    Raises
+    ------
+    ValueError
+        If the preset or a setting is unknown or out of range, fewer than 3 frames have
+        depth in range, or training diverges.
+    OSError
+        If the backbone cannot be loaded, or the cache cannot be written.
+
+    Examples
+    --------
+    >>> frames = depth.rooms(12, (24, 32))
+    >>> model = depth.fit(frames, patches=12, conv_width=8, epochs=2, hold_out=0)
+    >>> ours, baseline = (
+    ...     depth.evaluate(m, frames)["pooled"]["rmse"]
+    ...     for m in (model, depth.mean_map(frames))
+    ... )
+    >>> ours < baseline
+    True
     """
     s = choose_settings(preset, **settings)
     if len(frames) < 3:

@@ -1,19 +1,16 @@
 import numpy as np
 import pytest
 from colorization_reference import holes, system
+from scipy.sparse import csr_array
 from scipy.sparse.linalg import spsolve
 from skimage.data import stereo_motorcycle
 
 from coupled_depth.depth.data.data_sets import read_frames
 from coupled_depth.depth.data.maps import measured
 from coupled_depth.depth.method import colorization
-from coupled_depth.depth.method.colorization import (
-    affinities,
-    colorize,
-    fill,
-    transitions,
-)
-from coupled_depth.depth.method.nested_dissection import expected_values
+from coupled_depth.depth.method.colorization import affinities, colorize
+from coupled_depth.depth.method.inpainting import fill
+from coupled_depth.depth.method.nested_dissection import NEIGHBOURS, solve_random_walk
 from coupled_depth.examples.rooms import rooms
 
 SHAPE = (75, 101)
@@ -82,10 +79,14 @@ def test_real_lidar_is_filled_to_a_millimetre(data):
     assert abs(fill(rgb, metres) - exact(rgb, metres, 1))[np.isnan(metres)].max() < 1e-3
 
 
-def test_transitions_are_the_definitions_matrix():
+def test_affinities_are_the_definitions_matrix():
     matrix, _ = system(ROOM.rgb, ROOM.depth, 0)
     matrix.setdiag(0)
-    assert abs(transitions(affinities(ROOM.rgb)) + matrix).max() < 1e-6
+    weights = affinities(ROOM.rgb).reshape(-1, 8)
+    p, direction = np.nonzero(weights)
+    q = p + (np.array(NEIGHBOURS) @ [SHAPE[1], 1])[direction]
+    ours = csr_array((weights[p, direction], (p, q)), shape=matrix.shape)
+    assert abs(ours + matrix).max() < 1e-6
 
 
 def test_every_spelling_of_a_hole_gives_the_same_fill():
@@ -117,7 +118,7 @@ def test_a_walker_that_cannot_escape_still_gets_a_value_in_range():
     weights[5:15, 5:15] = 0
     stop, values = np.zeros((20, 20)), np.full((20, 20), 2.0)
     stop[0, 0], values[0, 0] = 1, 1
-    z = expected_values(weights, stop, values)
+    z = solve_random_walk(weights, stop, values)
     assert np.allclose(z[5:15, 5:15], 2) and ((z >= 1) & (z <= 2)).all()
 
 
@@ -130,7 +131,7 @@ def test_smaller_depth_is_filled_at_the_photos_size():
     assert np.array_equal(filled[::4, ::4][metres > 0], metres[metres > 0])
 
 
-def test_a_large_picture_is_solved_smaller_with_the_same_reach(monkeypatch):
+def test_a_large_picture_is_solved_smaller_with_the_same_spread(monkeypatch):
     rgb, step = np.zeros((120, 160, 3), np.uint8), np.full((120, 160), 2.0)
     step[:, 80:] = 4
     whole = colorize(rgb, step, 0.003)

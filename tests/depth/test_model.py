@@ -1,8 +1,11 @@
+import ast
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +18,7 @@ from small_models import BACKBONE, FIXTURES, SMALL
 import coupled_depth
 from coupled_depth import depth
 from coupled_depth.depth import model_file
+from coupled_depth.depth.model import PRESETS
 
 ROOMS = depth.rooms(12, (48, 64))
 PHOTO = ROOMS.photo(0)
@@ -55,6 +59,31 @@ def test_files_of_format_1_keep_their_predictions(preset):
     stored = np.load(FIXTURES / "format1_predictions.npz")
     # Processors with and without bfloat16 differ by this much.
     assert np.allclose(model.predict(stored["photo"]), stored[preset], rtol=0.01)
+
+
+@pytest.mark.parametrize("preset", ["paper", "fast"])
+def test_a_file_of_format_1_is_saved_again_as_it_was(preset, tmp_path):
+    original = FIXTURES / f"format1_{preset}.safetensors"
+    depth.load(original).save(tmp_path / "copy")
+    (about, tensors), (about_copy, copy) = (
+        model_file.read_model(path) for path in (original, tmp_path / "copy")
+    )
+    assert about_copy == about
+    torch.testing.assert_close(copy, tensors, rtol=0, atol=0)
+
+
+def test_the_docstring_of_settings_gives_every_default_and_every_change_in_fast():
+    entries = re.findall(
+        r"^    (\w+) : .*default (.+)\n((?: {8}.+\n)+)", depth.Settings.__doc__, re.M
+    )
+    defaults = {name: ast.literal_eval(text) for name, text, _ in entries}
+    assert defaults == asdict(depth.Settings())
+    changes = {
+        name: ast.literal_eval(found[1])
+        for name, _, meaning in entries
+        if (found := re.search(r'"fast": (.+)\.$', meaning))
+    }
+    assert defaults | changes == asdict(PRESETS["fast"])
 
 
 def test_truncated_or_altered_files_are_refused(saved):
@@ -136,6 +165,18 @@ def test_the_shipped_model_sees_the_motorcycles_shape():
     lower_is_nearer = np.indices(truth.shape)[0]
     assert agreement(refined) > agreement(lower_is_nearer) + 0.05
     assert agreement(refined, True) > 0.5 > agreement(coarse, True)
+
+
+def test_the_shipped_model_only_blends_in_a_tenth_of_the_global_estimate():
+    model = depth.load()
+    model = replace(model, settings=replace(model.settings, penalty=None))
+    mean_map = model.global_model.mean_map + 1
+    farther = replace(
+        model, global_model=model.global_model._replace(mean_map=mean_map)
+    )
+    for stage, change in {"global": 1.0, "refined": 0.1}.items():
+        moved = farther.predict(PHOTO, stage) - model.predict(PHOTO, stage)
+        assert np.allclose(moved, change, atol=1e-4)
 
 
 def test_the_shipped_model_on_nyu(data):

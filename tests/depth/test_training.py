@@ -164,6 +164,21 @@ def test_with_six_scenes_the_final_model_also_learns_the_one_held_out():
     assert rmse(scored, frames) < 1.1 * rmse(plain, frames)
 
 
+def test_going_on_from_a_decoder_leaves_it_and_torchs_generator_alone():
+    first = fit(ROOMS[:9], hold_out=0)
+    before, state = first.predict(PHOTOS[0]), torch.get_rng_state()
+    examples = list(training.prepare(ROOMS[9:18], first.settings).values())
+    second = training.fit_stages(examples, first.settings, None, first.refiner)
+    assert not torch.equal(second.refiner.entry, first.refiner.entry)
+    assert np.array_equal(first.predict(PHOTOS[0]), before)
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+def test_a_diverged_decoder_is_an_error():
+    with pytest.raises(ValueError, match="diverged"):
+        fit(ROOMS[:9], learning_rate=1e9, hold_out=0)
+
+
 def test_out_of_fold_estimates_do_not_depend_on_the_scenes_own_depth(tmp_path):
     s = training.choose_settings("paper", **SMALL).sized_for((48, 64))
     own = folds(ROOMS.scenes, s.folds) == 0

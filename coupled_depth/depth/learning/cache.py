@@ -8,9 +8,10 @@ import contextlib
 import hashlib
 import os
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 import filelock
 import numpy as np
@@ -52,20 +53,16 @@ def cached(folder: Path, source: Array, recipe: Any, make: Callable[[], Array]) 
     return path
 
 # %% ../../../nbs/depth/learning/cache.ipynb #63158278
+@dataclass(frozen=True)
 class Stored(Sequence[Array]):
     "Arrays in NPY files."
 
-    def __init__(self, paths: Iterable[Path]) -> None:
-        self.paths = list(paths)
+    paths: list[Path]
 
     def __len__(self) -> int:
         return len(self.paths)
 
-    @overload
-    def __getitem__(self, index: int) -> Array: ...
-    @overload
-    def __getitem__(self, index: slice) -> "Stored": ...
-    def __getitem__(self, index: int | slice) -> "Array | Stored":
+    def __getitem__(self, index: int | slice) -> Any:
         if isinstance(index, slice):
             return Stored(self.paths[index])
         return np.load(self.paths[index], mmap_mode="r")

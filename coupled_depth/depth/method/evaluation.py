@@ -20,16 +20,76 @@ from ..data.maps import as_photo, measured, resample, resize_depth
 # %% ../../../nbs/depth/method/evaluation.ipynb #4e9e97a9
 @dataclass(frozen=True, eq=False)
 class MeanMap:
-    "The baseline: one map of metres for every photo."
+    """The baseline that `mean_map` returns: one map of metres for every photo.
+
+    Attributes
+    ----------
+    metres : 2-D ndarray of float32
+        The map, on a coarse grid.
+
+    Examples
+    --------
+    >>> depth.mean_map(depth.rooms(3)).metres.shape
+    (96, 128)
+    """
 
     metres: Array
 
     def predict(self, rgb: Array) -> Array:
+        """The mean map at a photo's size.
+
+        Parameters
+        ----------
+        rgb : array of uint8, shape (rows, cols, 3)
+            The photo, of which only the size is used.
+
+        Returns
+        -------
+        ndarray of float32, shape (rows, cols)
+            Metres.
+
+        Raises
+        ------
+        ValueError
+            If `rgb` is not such an array.
+
+        Examples
+        --------
+        >>> baseline = depth.mean_map(depth.rooms(3))
+        >>> baseline.predict(np.zeros((30, 40, 3), np.uint8)).shape
+        (30, 40)
+        """
         return resample(self.metres, as_photo(rgb).shape, Image.Resampling.BILINEAR)
 
 
 def mean_map(frames: Frames, shape: tuple[int, int] = (96, 128)) -> MeanMap:
-    "The mean measured depth in each cell of a grid of that shape."
+    """The baseline that answers every photo with the frames' mean depth map.
+
+    Parameters
+    ----------
+    frames : Frames
+        The training frames, of any sizes. Their holes are left out of the means.
+    shape : (int, int), default (96, 128)
+        The rows and columns of the grid on which the means are taken. A cell that no
+        frame measures copies the nearest cell that one does.
+
+    Returns
+    -------
+    MeanMap
+        With `predict(rgb)`, like a model, and the map itself as `metres`.
+
+    Raises
+    ------
+    ValueError
+        If no frame has a measured pixel.
+
+    Examples
+    --------
+    >>> photos = np.zeros((2, 1, 2, 3), np.uint8)
+    >>> frames = depth.Frames.from_arrays(photos, [[[1.0, 5.0]], [[3.0, np.nan]]])
+    >>> depth.mean_map(frames, (1, 2)).metres.tolist()
+    [[2.0, 5.0]]
+    """
     total, count = np.zeros(shape), np.zeros(shape, int)
     for frame in progress(frames, "mean map"):
         depth = resize_depth(frame.depth, shape)
@@ -71,7 +131,24 @@ def error_sums(predicted: Array, truth: Array) -> dict[str, float]:
 
 # %% ../../../nbs/depth/method/evaluation.ipynb #2dcb48fe
 class Scores(dict[str, Any]):
-    "A dictionary of plain values, ready for JSON, that prints as a table."
+    """What `evaluate` returns: a dictionary, ready for JSON, that prints as a table.
+
+    The keys `pooled` and `per_image` each give a dictionary of metrics: over all
+    measured pixels at once, and as the mean of each frame's own. The metrics are `rmse`
+    and `sq_rel` in metres, `abs_rel`, `rmse_log`, `log10`, `silog`, and `delta1` to
+    `delta3`, the shares of pixels that are right within 1.25, 1.25² and 1.25³.
+
+    The keys `frames` and `pixels` count what was scored. From `evaluate`, `protocol`
+    gives the crop and the range, and `left_out` gives the numbers of `holes` and of
+    pixels `out_of_range`, and the names of the `empty_frames`.
+
+    Examples
+    --------
+    >>> frames = depth.rooms(3, (24, 32))
+    >>> scores = depth.evaluate(depth.mean_map(frames), frames)
+    >>> scores["frames"], scores["pixels"], scores["left_out"]["holes"]
+    (3, 2304, 0)
+    """
 
     def __repr__(self) -> str:
         lines = [f"{'':10}{'pooled':>8}{'per image':>11}"]
@@ -109,11 +186,46 @@ def summarise(sums: Iterable[Mapping[str, float]]) -> Scores:
 
 # %% ../../../nbs/depth/method/evaluation.ipynb #77b0d9f4
 class Predictor(Protocol):
+    "Anything that gives metres for each pixel of a photo."
+
     def predict(self, rgb: Array, /) -> Array: ...
 
 
 def evaluate(model: Predictor, frames: Frames) -> Scores:
-    "Every metric, pooled and per image, with the crop, the range and the omissions."
+    """Score a model on frames, by the standard metrics of depth estimation.
+
+    Predictions are neither rescaled nor clipped. Frames are read one at a time.
+
+    Parameters
+    ----------
+    model : Model, or any object with a method `predict(rgb)`
+        For a photo of (rows, cols, 3) it must return metres of (rows, cols).
+    frames : Frames
+        Only the pixels that are measured, and that their protocol counts, are scored.
+
+    Returns
+    -------
+    Scores
+        A dictionary that prints as a table. `scores["pooled"]["rmse"]` is the RMSE in
+        metres over all pixels, and `scores["per_image"]["rmse"]` the mean of each
+        frame's. `Scores` lists the other keys.
+
+    Raises
+    ------
+    ValueError
+        If no frame has a measured pixel, or a prediction has the wrong shape or is not
+        positive and finite at a measured pixel.
+
+    Examples
+    --------
+    The mean map of walls at 1, 1 and 4 m is 2 m, so it is off by 1, 1 and 2 m.
+
+    >>> walls = [np.full((4, 4), metres) for metres in (1.0, 1.0, 4.0)]
+    >>> frames = depth.Frames.from_arrays(np.zeros((3, 4, 4, 3), np.uint8), walls)
+    >>> scores = depth.evaluate(depth.mean_map(frames), frames)
+    >>> round(scores["pooled"]["rmse"], 3), round(scores["per_image"]["rmse"], 3)
+    (1.414, 1.333)
+    """
     used = frames.protocol
     sums, empty = [], []
     holes = out_of_range = 0
