@@ -327,12 +327,11 @@ def fit(
     Examples
     --------
     >>> frames = depth.rooms(12, (24, 32))
-    >>> model = depth.fit(frames, patches=12, conv_width=8, epochs=2, hold_out=0)
-    >>> ours, baseline = (
-    ...     depth.evaluate(m, frames)["pooled"]["rmse"]
-    ...     for m in (model, depth.mean_map(frames))
-    ... )
-    >>> ours < baseline
+    >>> small = dict(patches=12, conv_width=8, epochs=5, learning_rate=0.01)
+    >>> model = depth.fit(frames, hold_out=0, **small)
+    >>> ours = depth.evaluate(model, frames)["pooled"]
+    >>> baseline = depth.evaluate(depth.mean_map(frames), frames)["pooled"]
+    >>> ours["rmse"] < 0.8 * baseline["rmse"]
     True
     """
     s = choose_settings(preset, **settings)

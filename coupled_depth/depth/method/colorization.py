@@ -59,8 +59,6 @@ def solve_colorization(
     "The solution z, for a map with NaN in its holes, of the photo's size."
     known = np.isfinite(depth)
     values = np.where(known, depth, np.float32(depth[known].mean(dtype=float)))
-    if not np.any(active):
-        return values
     stop = np.float32(penalty) * known
     return solve_random_walk(affinities(photo, active), stop, values, active)
 

@@ -156,5 +156,8 @@ def fit_global(
         basis = learn_basis(maps, phi - phi.mean(0), start, **constants)
         parts.append((centres, width, phi.mean(0), basis.regressor, basis.atoms))
     blend = blend_weights(shape, settings.blend) if len(parts) > 1 else to_float64([1])
-    fitted = (torch.stack(part) for part in zip(*parts))
-    return GlobalModel._make([projection, mean_map.reshape(shape), *fitted, blend])
+    centres, widths, means, regressors, atoms = map(torch.stack, zip(*parts))
+    mean_map = mean_map.reshape(shape)
+    return GlobalModel(
+        projection, mean_map, centres, widths, means, regressors, atoms, blend
+    )

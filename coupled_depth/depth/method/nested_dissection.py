@@ -55,7 +55,7 @@ def dissect(active: Array) -> tuple[Array, Array]:
                 for c in range(max(c0, 0), min(c1, cols)):
                     if active[r, c]:
                         pixels.append(np.int32(r * cols + c))
-            count = len(pixels) - start if count < 0 else count  # the separator's
+            count = len(pixels) - start if count < 0 else count  # of the first part
         fronts.append((parent, start, count, len(pixels) - start))
     return np.array(fronts), np.array(pixels)
 
@@ -240,6 +240,8 @@ def solve_random_walk(
     rows, cols = values.shape
     if weights.shape != (rows, cols, 8) or stop.shape != (rows, cols):
         raise ValueError(f"shapes differ: {weights.shape, stop.shape, values.shape}")
+    if not np.any(active):
+        return values.astype(np.float32)
     low, high = values.min(), values.max()
     z, stop = (values / high).astype(np.float32, "C"), np.maximum(stop, 1e-16)
     walk = tuple(np.ascontiguousarray(a, np.float32) for a in (weights, stop, stop * z))
