@@ -145,13 +145,17 @@ def fit_decoder(
         means = [c[0].mean((0, 1), dtype=np.float32) for c in thinned(columns, 100)]
         level = np.mean([np.nanmean(np.log(d)) for d in thinned(depths, 100)])
         start = Decoder(torch.from_numpy(np.mean(means, 0)), level, settings, rng)
-    decoder, count = copy.deepcopy(start).to(device()), views * len(columns)
+    decoder = copy.deepcopy(start).to(device()).requires_grad_()
+
+    rate, mu = settings.learning_rate, settings.shape_weight
+    count = views * len(columns)
     epochs = round(settings.epochs * min(max(500 / count, 1), 8))
     steps = math.ceil(epochs * count / _BATCH)
-    trained, rate = decoder.requires_grad_().parameters(), settings.learning_rate
+    trained = list(decoder.parameters())
     optimiser = torch.optim.AdamW(trained, rate, weight_decay=0.05, fused=True)
-    schedule, mu = _schedule(optimiser, steps), settings.shape_weight
+    schedule = _schedule(optimiser, steps)
     batches = progress(_batches(columns, views, epochs, rng), "decoder", total=steps)
+
     for batch in spinning_while_alone(batches):
         h = np.stack([columns[i][view] for i, view in batch])
         d = np.stack([views_of(depths[i], 2)[view] for i, view in batch])
@@ -163,6 +167,6 @@ def fit_decoder(
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()
-    if not all(weights.isfinite().all() for weights in decoder.parameters()):
+    if not all(weights.isfinite().all() for weights in trained):
         raise ValueError("the decoder's training diverged: use a smaller learning_rate")
     return decoder.requires_grad_(False)
