@@ -30,7 +30,7 @@ lab: $(READY) ## Open the chapters in JupyterLab
 	jupyter lab nbs
 
 export: $(READY) ## After editing a chapter: tidy the notebooks and write the package
-	nbstripout --keep-id $(NOTEBOOKS)
+	@nbstripout --keep-id $(NOTEBOOKS)
 	ruff format
 	python scripts/export.py
 

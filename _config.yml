@@ -8,6 +8,9 @@ execute:
   timeout: 600
   stderr_output: remove
 
+html:
+  home_page_in_navbar: false
+
 latex:
   use_jupyterbook_latex: false
 
@@ -29,6 +32,8 @@ sphinx:
     autodoc_member_order: bysource
     autodoc_typehints: none
     napoleon_google_docstring: false
-    default_role: code
+    napoleon_use_ivar: true
+    napoleon_use_rtype: true
+    default_role: "py:obj"
     add_module_names: false
     html_sourcelink_suffix: ""

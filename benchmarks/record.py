@@ -21,6 +21,11 @@ def hardware() -> str:
     return processor
 
 
+def show(rows: list[dict[str, Any]]) -> None:
+    for line in [rows[0], *(row.values() for row in rows)]:
+        print(*line, sep=" | ")
+
+
 def record(name: str, title: str, method: str, rows: list[dict[str, Any]]) -> None:
     """Print the rows, and store them with the method, the command and the hardware.
 
@@ -36,5 +41,4 @@ def record(name: str, title: str, method: str, rows: list[dict[str, Any]]) -> No
     }
     text = json.dumps(result, indent=1, ensure_ascii=False)
     (RESULTS / f"{name}.json").write_text(text + "\n", encoding="utf-8")
-    for line in [rows[0], *(row.values() for row in rows)]:
-        print(*line, sep=" | ")
+    show(rows)

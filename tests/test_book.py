@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+from dataclasses import fields
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -142,7 +143,24 @@ def test_only_cells_of_nothing_but_imports_are_folded(site, page):
 def test_the_reference_has_every_public_name(site, part):
     html = (SITE / "nbs" / "reference" / "api.html").read_text(encoding="utf-8")
     listed = re.findall(rf'id="{part.__name__}\.(\w+)"', html)
-    assert set(listed) == set(part.__all__) - {"Settings"}  # a chapter lists those
+    assert set(listed) == set(part.__all__)
+
+
+def test_the_reference_lists_every_setting_and_links_types(site, page):
+    page.goto(f"{site}/nbs/reference/api.html")
+    entry = "[id='coupled_depth.{}'] + dd".format
+    names = page.locator(entry("depth.Settings") + " strong").all_text_contents()
+    assert {field.name for field in fields(depth.Settings)} <= set(names)
+    links = page.locator(entry("labeling.solve") + " a").all_text_contents()
+    assert {"Problem", "Result"} <= set(links)
+
+
+def test_the_sidebar_is_short_and_its_chapters_are_numbered(site, page):
+    page.goto(f"{site}/nbs/index.html")
+    entries = page.locator(".bd-docs-nav a:visible").all_text_contents()
+    numbers = [int(m[1]) for text in entries if (m := re.match(r"(\d+)\. ", text))]
+    assert len(entries) <= 40
+    assert numbers == list(range(1, len(numbers) + 1)) and len(numbers) > 20
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Every public function and command beside a peer or the plain cost, worst first.
 
-With names as arguments, it times only those and stores nothing.
+With names as arguments, it times only those. Nothing is stored.
 """
 
 import sys
@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.interfaces import commands as interfaces_commands
 from benchmarks.interfaces import depth as interfaces_depth
 from benchmarks.interfaces import labeling as interfaces_labeling
-from benchmarks.record import record
+from benchmarks.record import show
 from coupled_depth import depth, fusion, labeling
 from coupled_depth.cli.main import COMMANDS
 
@@ -65,9 +65,7 @@ if __name__ == "__main__":
     small, large = (dict(measure(size, sys.argv[1:])) for size in (False, True))
     rows = [row(name, *small[name], large[name][1]) for name in small]
     rows.sort(key=lambda row: -row["ratio"])
-    if sys.argv[1:]:
-        print(*rows, sep="\n")
-    elif missing := untimed(small):
+    print(METHOD)
+    show(rows)
+    if not sys.argv[1:] and (missing := untimed(small)):
         sys.exit(f"no case times {sorted(missing)}")
-    else:
-        record("all_interfaces", "Every function and command", METHOD, rows)

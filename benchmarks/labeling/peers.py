@@ -9,6 +9,7 @@ import time
 
 import bkgco
 import gco
+import numba
 import numpy as np
 from maxflow import fastmin
 
@@ -63,15 +64,17 @@ PEERS = {
 }
 
 
-def race(call, cutoff=None, patience=3):
+def race(call, cutoff=None, patience=3, cores=None):
     """The least time of `call` and what it returned, or None after `cutoff` seconds.
 
-    It runs in a process of its own: up to 50 times, or for `patience` seconds.
+    It runs in a process of its own: up to 50 times, or for `patience` seconds. Our
+    solvers use at most `cores` there.
     """
     results, sender = multiprocessing.Pipe(duplex=False)
 
     def child():
         times = []
+        numba.config.NUMBA_NUM_THREADS = cores or numba.config.NUMBA_NUM_THREADS
         while len(times) < 50 and sum(times) < patience:
             began = time.perf_counter()
             value = call()

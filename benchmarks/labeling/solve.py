@@ -1,5 +1,7 @@
 """`solve` and its proof, beside the time that GCO takes to converge."""
 
+import time
+
 from benchmarks.labeling.peers import race, with_bkgco, with_gco_wrapper
 from benchmarks.labeling.problems import PROBLEMS, middlebury, random_grid
 from benchmarks.record import record
@@ -7,12 +9,14 @@ from coupled_depth import labeling as ml
 
 METHOD = """
 Seconds from arrays in to labels out, building the problem included, with compiled code
-loaded; the least of the repeats that fit in three seconds. Ours uses every core, and
-stops when it has proved the gap that was asked for. GCO uses one, proves nothing, and
-runs expansion to convergence, or swap where the distance is no metric. Its time is that
-of the faster of bkgco and gco-wrapper. It is not run on house. The last column is our
-energy against GCO's. Settings were chosen on tsukuba, venus, teddy, penguin, house,
-cones and random grids, and not on the other problems.
+loaded; the least of the repeats that fit in three seconds. GCO uses one core, proves
+nothing, and runs expansion to convergence, or swap where the distance is no metric. Its
+time is that of the faster of bkgco and gco-wrapper. It is not run on house. "Proof" is
+our time to prove the gap that was asked for, on every core and on one, and "energy" is
+ours at that moment against GCO's. "To GCO's energy" is when a run that is asked for a
+gap of 0 first has an energy as low as GCO's last, on every core. Settings were chosen
+on tsukuba, venus, teddy, penguin, house, cones and random grids, and not on the other
+problems.
 """
 GAPS = {"tsukuba": (0.005, 0.0005), "venus": (0.005, 0.0005), "house": (0.0001,)}
 OTHERS = [
@@ -32,20 +36,39 @@ def fastest_gco(arrays):
     return min(best, race(second, cutoff=best[0]) or best, key=lambda raced: raced[0])
 
 
+def time_to(energy, arrays, limit):
+    "The seconds until `solve` has this energy or less, as text."
+
+    def reach():
+        began = time.perf_counter()
+        problem = arrays.problem()
+        built = time.perf_counter() - began
+        steps = ml.solve(problem, gap=0, time_limit=limit).history
+        times = [built + step.seconds for step in steps if step.energy <= energy]
+        return min(times, default=None)
+
+    seconds = race(reach, patience=1)[1]
+    return f"> {limit:.3g}" if seconds is None else f"{seconds:.3g}"
+
+
 def compare(name, arrays):
     problem, peer = arrays.problem(), None if name == "house" else fastest_gco(arrays)
+    theirs = peer and problem.energy(peer[1])
     for gap in GAPS.get(name, (0.005,)):
-        seconds, result = race(lambda gap=gap: ml.solve(arrays.problem(), gap))
-        row = {"problem": name, "variables": len(problem.unary)}
-        row |= {"labels": len(problem.distance), "asked": f"{gap:.2%}"}
-        row |= {"proved": f"{result.gap:.3%}", "ours (s)": f"{seconds:.3g}"}
-        row |= {
-            "GCO (s)": f"{peer[0]:.3g}" if peer else "–",
-            "times as fast": round(peer[0] / seconds, 1) if peer else "–",
-            "energy": f"{result.energy / problem.energy(peer[1]) - 1:+.2%}"
-            if peer
-            else "–",
-        }
+
+        def ours(gap=gap):
+            return ml.solve(arrays.problem(), gap)
+
+        (seconds, result), (alone, _) = race(ours), race(ours, cores=1)
+        row = {"problem": name, "labels": len(problem.distance), "asked": f"{gap:.2%}"}
+        row |= {"proved": f"{result.gap:.3%}", "proof (s)": f"{seconds:.3g}"}
+        row |= {"on one core (s)": f"{alone:.3g}"}
+        row |= dict.fromkeys(["GCO (s)", "to GCO's energy (s)", "energy"], "–")
+        if peer:
+            limit = peer[0] if result.energy > theirs else min(peer[0], 2 * seconds)
+            row["GCO (s)"] = f"{peer[0]:.3g}"
+            row["to GCO's energy (s)"] = time_to(theirs, arrays, limit)
+            row["energy"] = f"{result.energy / theirs - 1:+.2%}"
         print(*row.values(), flush=True)
         yield row
 

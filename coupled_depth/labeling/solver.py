@@ -5,6 +5,7 @@ __all__ = ['solve']
 
 # %% ../../nbs/labeling/solver.ipynb #44f876ba
 import math
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,8 +17,14 @@ from .engine.admm import ADMM, relaxation_size
 from .engine.graph import Graph, block_count, lay_out
 from .engine.hybrid import Hybrid
 from .engine.ishikawa import check_size
-from .engine.local_search import keep_better, label_order, start
-from .engine.maxflow import FREE, border_nodes, max_flow, network
+from .engine.local_search import label_order, start
+from coupled_depth.labeling.engine.maxflow import (
+    FREE,
+    Network,
+    border_nodes,
+    max_flow,
+    network,
+)
 from .engine.messages import GENERAL, form_of
 from .engine.moves import MoveMaker
 from .engine.presolve import Presolve, Stage
@@ -121,24 +128,31 @@ def _flow_bound(g: Graph, residual: Array) -> float:
         bound, slack = add(bound, term), slack + abs(term) + 1e-5 * size
     return max(bound[0] + bound[1] - 1e-15 * slack, 0.0)  # more than the round-off
 
+# %% ../../nbs/labeling/solver.ipynb #ecd9b1fd
+@kernel_without_refcounts
+def _capacities(g: Graph, net: Network, most: float, block: int) -> None:
+    "Fill in one block of the network, with no capacity above `most`."
+    for a in range(g.spans[block, 0], g.spans[block, 1]):
+        net.excess[a] = g.unary[g.row[a], 0] - g.unary[g.row[a], 1]
+    for e in range(g.spans[block, 2], g.spans[block, 3]):
+        capacity = min(g.weights[e] * g.distance[0, 1], most)
+        net.residual[2 * e] = net.residual[2 * e + 1] = capacity
+
 
 def _two_labels(stage: Stage, labels: Array, run: Run) -> None:
     "Improve `labels` in place by one cut, and set the stage's bound."
-    problem, apart = stage.problem, float(stage.problem.distance[0, 1])
+    problem, found = stage.problem, np.empty_like(labels)
     g = lay_out(problem, block_count(len(labels), check_size(problem, 1, 0)))
-    g.weights.clip(max=2 * (run.energy - stage.offset) / (apart or 1), out=g.weights)
-    excess = (problem.unary[:, 0] - problem.unary[:, 1])[g.row]
-    residual = (apart * g.weights).repeat(2)
-    bounds = [0, *g.spans[:-1, 1].tolist()]
-    net, found = (
-        network((g.first, g.head, g.arc), bounds, excess, residual),
-        labels.copy(),
-    )
+    bounds, most = [0, *g.spans[:-1, 1].tolist()], 2 * (run.energy - stage.offset)
+    excess, residual = np.zeros(len(labels)), np.zeros(len(g.arc))
+    net = network((g.first, g.head, g.arc), bounds, excess, residual)
     try:
-        max_flow(net, border_nodes(net))
+        max_flow(net, border_nodes(net), partial(_capacities, g, net, most))
     finally:
         found[g.row] = net.parent != FREE
-        keep_better(problem, labels, found)
+        if (energy := problem.energy(found)) <= run.energy:
+            labels[:] = found
+            run.note(energy)
         upper = run.energy - stage.offset
         stage.bound = _rounded_up(stage, _flow_bound(g, residual), upper)
 

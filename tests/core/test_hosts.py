@@ -75,14 +75,14 @@ def test_the_backbones_of_the_presets_are_asked_for_by_revision(monkeypatch):
     import transformers
 
     from coupled_depth.depth import model
-    from coupled_depth.depth.method import features
+    from coupled_depth.depth.method import pretrained
 
     asked = []
     monkeypatch.setattr(
         transformers.AutoModel, "from_pretrained", lambda _, **k: asked.append(k)
     )
     for settings in model.PRESETS.values():
-        features._pretrained(settings.backbone)
+        pretrained._pretrained(settings.backbone)
     assert [len(options["revision"]) for options in asked] == [40] * 3
 
 
@@ -133,6 +133,18 @@ def test_a_changed_kernel_reaches_its_callers_in_other_modules(copy):
         inner = f"@kernel\ndef number():\n    return {number}\n"
         (copy / "coupled_depth/inner.py").write_text(top + inner)
         assert python(source, copy) == expected
+
+
+def test_code_compiled_for_a_type_that_has_gone_is_ignored(copy):
+    for name in ("Before", "After"):
+        (copy / "coupled_depth/inner.py").write_text(
+            "from collections import namedtuple\n"
+            "from coupled_depth.core.jit import kernel\n"
+            f"{name} = namedtuple('{name}', 'x')\n"
+            "@kernel\ndef first(pair):\n    return pair.x\n"
+        )
+        source = f"from coupled_depth.inner import *; print(first({name}(7)))"
+        assert python(source, copy) == "7"
 
 
 @pytest.mark.parametrize(("limit", "used"), [("AS", "vms"), ("DATA", "data")])
