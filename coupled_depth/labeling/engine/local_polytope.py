@@ -20,7 +20,7 @@ class Relaxation:
 
     Attributes
     ----------
-    marginals : ndarray of float64, shape (*problem.shape, h)
+    marginals : ndarray of float64, shape `problem.shape + (h,)`
         Each variable's distribution over the labels.
     value : float
         Their `lp_cost`, which is an upper bound on the LP's optimum.

@@ -148,7 +148,7 @@ def lp_cost(problem: Problem, marginals: ArrayLike) -> float:
     Parameters
     ----------
     problem : Problem
-    marginals : array of float, shape (*problem.shape, h) or (n, h)
+    marginals : array of float, shape `problem.shape + (h,)` or (n, h)
         Each variable's distribution over the labels.
 
     Returns
