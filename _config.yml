@@ -8,9 +8,6 @@ execute:
   timeout: 600
   stderr_output: remove
 
-html:
-  home_page_in_navbar: false
-
 latex:
   use_jupyterbook_latex: false
 
@@ -33,7 +30,10 @@ sphinx:
     autodoc_typehints: none
     napoleon_google_docstring: false
     napoleon_use_ivar: true
-    napoleon_use_rtype: true
+    napoleon_use_rtype: false
     default_role: "py:obj"
     add_module_names: false
     html_sourcelink_suffix: ""
+    html_theme_options:
+      home_page_in_toc: false # the title links there
+      navbar_persistent: [] # the sidebar has a search box already

@@ -1,4 +1,4 @@
-"""Every public name has a docstring that is enough to call it, and an example that runs."""
+"""Every public name has a full docstring, with an example that runs."""
 
 import doctest
 import inspect

@@ -12,12 +12,13 @@ Seconds from arrays in to labels out, building the problem included, with compil
 loaded. Each solver runs to convergence in a process of its own, and is repeated until
 it has had three seconds; the least time counts. The peers use one core, so ours is
 timed on one as well as on all, and each of its times is compared with the fastest
-peer's. The peers get their arrays ready in the layout that they want. The two GCO packages get
-int32 costs (floats times 1000), since on floats bkgco may never stop. A peer is cut
-off, shown as ">", one second after the fastest before it. PyMaxflow's expansion takes
-only grids with one weight. Energies are all computed from the labels in the same way.
-Venus and penguin have a truncated linear distance here, since the peers need a metric.
-Cones and recycle were not used in tuning. The mean is geometric, over all the rows.
+peer's. The peers get their arrays ready in the layout that they want. The two GCO
+packages get int32 costs (floats times 1000), since on floats bkgco may never stop. A
+peer is cut off, shown as ">", one second after the fastest before it. PyMaxflow's
+expansion takes only grids with one weight. Energies are all computed from the labels in
+the same way. Venus and penguin have a truncated linear distance here, since the peers
+need a metric. Cones and recycle were not used in tuning. The mean is geometric, over
+all the rows.
 """
 RATIOS = "times as fast", "on one core"
 

@@ -1,5 +1,6 @@
 """`solve` and its proof, beside the time that GCO takes to converge."""
 
+import math
 import time
 
 from benchmarks.labeling.peers import race, with_bkgco, with_gco_wrapper
@@ -14,9 +15,9 @@ nothing, and runs expansion to convergence, or swap where the distance is no met
 time is that of the faster of bkgco and gco-wrapper. It is not run on house. "Proof" is
 our time to prove the gap that was asked for, on every core and on one, and "energy" is
 ours at that moment against GCO's. "To GCO's energy" is when a run that is asked for a
-gap of 0 first has an energy as low as GCO's last, on every core. Settings were chosen
-on tsukuba, venus, teddy, penguin, house, cones and random grids, and not on the other
-problems.
+gap of 0 first has an energy as low as GCO's last, on every core, in the better of two
+runs. Settings were chosen on tsukuba, venus, teddy, penguin, house, cones and random
+grids, and not on the other problems.
 """
 GAPS = {"tsukuba": (0.005, 0.0005), "venus": (0.005, 0.0005), "house": (0.0001,)}
 OTHERS = [
@@ -45,10 +46,10 @@ def time_to(energy, arrays, limit):
         built = time.perf_counter() - began
         steps = ml.solve(problem, gap=0, time_limit=limit).history
         times = [built + step.seconds for step in steps if step.energy <= energy]
-        return min(times, default=None)
+        return min(times, default=math.inf)
 
-    seconds = race(reach, patience=1)[1]
-    return f"> {limit:.3g}" if seconds is None else f"{seconds:.3g}"
+    seconds = race(lambda: min(reach(), reach()), patience=1e-9)[1]
+    return f"{seconds:.3g}" if seconds < math.inf else f"> {limit:.3g}"
 
 
 def compare(name, arrays):
@@ -75,7 +76,8 @@ def compare(name, arrays):
 
 if __name__ == "__main__":
     for side in (10, 150):  # loads the kernels for small and for large graphs
-        ml.solve(random_grid(side).problem(), gap=0.001)
+        for labels in (2, 10):
+            ml.solve(random_grid(side, labels).problem(), gap=0, time_limit=5)
     named = ["tsukuba", "venus", "teddy", "penguin", "house", "cones", "recycle"]
     rows = [row for name in named for row in compare(name, middlebury(name))]
     rows += [row for name in OTHERS for row in compare(name, PROBLEMS[name]())]

@@ -17,12 +17,12 @@ from scipy.optimize import linprog
 
 from coupled_depth import labeling as ml
 from coupled_depth.examples.middlebury import middlebury
-from coupled_depth.labeling.rounding.label_trees import leaves, tree_distance
 from coupled_depth.labeling.rounding.equivalence import worst_case
+from coupled_depth.labeling.rounding.label_trees import leaves, tree_distance
 
 
 def least_distortion(d):
-    "The programme, written out constraint by constraint."
+    "The LP, written out constraint by constraint."
     unit = np.eye(d.size + 1)
     entry, t = unit[:-1].reshape(*d.shape, -1), unit[-1]
     rows = [entry[i, j] - d[i, j] * t for i, j in np.ndindex(d.shape)]

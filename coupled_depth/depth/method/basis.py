@@ -28,7 +28,7 @@ def ridge_factor(gram: Tensor, ridge: float | Tensor) -> Tensor:
 def lasso(
     gram: Tensor, target: Tensor, sparsity: float, codes: Tensor, steps: int
 ) -> Tensor:
-    "Better `codes`, one a row, for w' gram w - 2 target' w + sparsity |w|."
+    "Better `codes`, with rows w, for w @ gram @ w - 2 target @ w + sparsity |w|."
     bound = max(float(torch.linalg.eigvalsh(gram)[-1]), 1e-12)
     for _ in range(steps):
         moved = codes + (target - codes @ gram) / bound

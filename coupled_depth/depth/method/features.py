@@ -26,7 +26,7 @@ def grid_shape(shape: Sequence[int], cells: int) -> tuple[int, int]:
 
 
 def resize_photo(rgb: Array, shape: Sequence[int]) -> Array:
-    "The photo at `shape`, resized with anti-aliasing."
+    "The photo at `shape`. A large one is first reduced by a whole factor, for speed."
     size, bicubic = (shape[1], shape[0]), Image.Resampling.BICUBIC
     return np.asarray(Image.fromarray(rgb).resize(size, bicubic, reducing_gap=3.0))
 

@@ -114,10 +114,10 @@ class GlobalSettings:
     "The constants of the global model."
 
     crops: Literal["five", "whole"] = "five"
-    mirror: bool = False  # train on mirror images too, and average both predictions
+    mirror: bool = False  # train on mirror images too
     channels: int = 256  # principal components kept in each cell
     atoms: int = 48
-    sparsity: float = 0.001  # lambda_w
+    sparsity: float = 0.001  # lambda_w, divided by the maps' typical length
     coupling: float = 1.0  # lambda_r
     ridge: float = 0.1  # rho
     blend: float = 0.4  # gamma

@@ -29,7 +29,7 @@ class RefinerSettings:
 
     band_rows: int = 16
     band_centres: int = 512
-    band_width: float = 1.0  # sigma, over the mean distance between two centres
+    band_width: float = 1.0  # sigma, divided by the mean distance between centres
     band_ridge: float = 3e-6  # rho, for each pixel
     band_log: bool = False  # regress the logarithm of depth, which the paper does not
 
@@ -114,7 +114,7 @@ def normal_equations(
     estimates: Sequence[Array],
     depths: Sequence[Array],
 ) -> Tensor:
-    "For each band, [X, d]' [X, d] over the measured pixels of these frames."
+    "For each band, [X, d].T @ [X, d] over the measured pixels of these frames."
     bands, count = refiner.centres.shape[:2]
     sums = to_float64(np.zeros((bands, count + 3, count + 3)))
     for tokens, estimate, depth in zip(columns, estimates, depths):
@@ -130,7 +130,7 @@ def normal_equations(
 
 # %% ../../../nbs/depth/method/hypercolumn_refiner.ipynb #cb7d9c7e
 def solve_band(sums: Tensor, ridge: float) -> Tensor:
-    "One band's weights t, from its [X, d]' [X, d]."
+    "One band's weights t, from its [X, d].T @ [X, d]."
     gram, right_side = sums[:-1, :-1], sums[:-1, -1] - sums[:-1, 1]
     pixels = gram[0, 0].clamp(min=1)  # X's first column is all ones
     diagonal = to_float64([1e-10] * 2 + [ridge] * (len(gram) - 2)) * pixels

@@ -11,12 +11,13 @@ from ...core.types import Array
 
 # %% ../../../nbs/labeling/rounding/equivalence.ipynb #d1b67323
 def worst_case(d: Array) -> Array:
-    "The joint whose cost complete rounding raises by the greatest factor."
+    "The joint whose cost can be raised by the greatest factor, by uncrossing it."
     steps = np.diff(np.eye(len(d)), axis=0).T
     shift = np.kron(steps, steps)
     beta = np.hstack([np.eye(d.size), shift])
     cost_of_alpha = np.r_[d.ravel(), np.zeros(shift.shape[1])]
-    found = linprog(-d.ravel() @ beta, -beta, np.zeros(d.size), [cost_of_alpha], [1])
+    not_negative = dict(A_ub=-beta, b_ub=np.zeros(d.size))
+    found = linprog(-d.ravel() @ beta, A_eq=[cost_of_alpha], b_eq=[1], **not_negative)
     if not found.success:
         raise ValueError("d has zeros that leave it with no finite distortion")
     alpha = found.x[: d.size].reshape(d.shape)

@@ -91,7 +91,7 @@ def best_length(distance: ArrayLike) -> int:
 
 # %% ../../../nbs/labeling/rounding/interval_move.ipynb #a328f3cf
 def _fitting_length(problem: Problem, length: int | None) -> int:
-    "The given length or the best one, if there is room for its moves."
+    "The given length or the default one, if there is room for its moves."
     d, h = problem.distance, len(problem.distance)
     q = length or best_length(d)
     c = cross_capacities(submodular_overestimate(d[:q, :q]).distance)

@@ -130,10 +130,10 @@ def interval_bound(distance: ArrayLike, length: int) -> float:
     g, outside = np.zeros((h + q - 1, h)), np.ones((h + q - 1, h))
     for k, (labels, within) in enumerate(label_intervals(d, q)):
         checkpoint()
-        inside, w = slice(labels[-1], labels[0] + 1), within[::-1, ::-1]
-        g[k, inside] = w[-1] + (farthest[inside] - w[-1]).max()
+        inside, within = slice(labels[-1], labels[0] + 1), within[::-1, ::-1]
+        g[k, inside] = within[-1] + (farthest[inside] - within[-1]).max()
         outside[k, inside] = 0
-        both[inside, inside] += w
+        both[inside, inside] += within
     only = g.T @ outside
     charged = both + only + only.T
     np.fill_diagonal(charged, 0)

@@ -28,7 +28,9 @@ def _solve_lp(d: Array, t: float | None = None) -> Any:
     rows = sparse.block_array([[ceilings, -d[held][:, None]], [blocks, None]])
     cost = np.append(np.full(d.size, t is not None), t is None)
     bounds = [*((low, None) for low in d.flat), (0, t)]
-    return optimize.linprog(cost, rows, np.zeros(rows.shape[0]), bounds=bounds)
+    return optimize.linprog(
+        cost, A_ub=rows, b_ub=np.zeros(rows.shape[0]), bounds=bounds
+    )
 
 # %% ../../../nbs/labeling/rounding/submodular.ipynb #41b17856
 def _by_lp(d: Array) -> Array:
@@ -70,7 +72,7 @@ class Overestimate(NamedTuple):
 
 def _checked_table(distance: ArrayLike) -> Array:
     "Any table of non-negative numbers, as a new array."
-    d = amounts(distance, "distance")
+    d = amounts(distance, "distance")  # refuses negative and infinite entries
     if d.ndim != 2 or not d.size:
         raise ValueError(f"distance has shape {d.shape}: it must be a table")
     return d
