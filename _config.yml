@@ -30,7 +30,6 @@ sphinx:
     autodoc_typehints: none
     napoleon_google_docstring: false
     napoleon_use_ivar: true
-    napoleon_use_rtype: false
     default_role: "py:obj"
     add_module_names: false
     html_sourcelink_suffix: ""

@@ -28,6 +28,7 @@ def test_quoted_errors_are_stored_ones(chapter):
     whole = "refiner, colorized (the whole model)"
     stored = {errors(f"1_{name}")[whole] for name in ("resnet-50", "dinov2-small")}
     stored |= {errors("3_presets_cpu")["fast"], PUBLISHED}
+    stored.add(errors("1_dinov2-small")["five crops, principal components"])
     stored.add(round(min(row["coupled (m)"] for row in rows("atoms")), 3))
     assert quoted and quoted <= stored
 

@@ -32,7 +32,7 @@ def check_size(problem: Problem, q: int, cross: int) -> int:
     "The number of nodes and pairs for q levels and `cross` pairs, if they fit."
     (n, h), m = problem.unary.shape, len(problem.edges)
     nodes, pairs = n * q, m * (1 + cross) + n * (q - 1)
-    what = f"a move with {q} nodes for each variable, and {2 * pairs:,} arcs,"
+    what = f"a move with {q} nodes for each variable ({2 * pairs:,} arcs)"
     instead = "use fewer variables or labels"
     if q > 1:
         instead = "use `solve`, `expansion`, or `interval_move` with a shorter length"
