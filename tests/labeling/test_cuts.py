@@ -5,8 +5,10 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import maximum_flow
 
+from coupled_depth import labeling as ml
 from coupled_depth.labeling.engine import maxflow
-from coupled_depth.labeling.engine.graph import adjacency
+from coupled_depth.labeling.engine.graph import adjacency, lay_out
+from coupled_depth.labeling.engine.moves import MoveMaker
 
 
 @pytest.mark.parametrize("blocks", [1, 2, 5])
@@ -34,3 +36,18 @@ def test_the_cut_costs_what_the_maximum_flow_carries(n, blocks, monkeypatch):
         taken = np.r_[g.parent != maxflow.FREE, True, False]
         cut = sizes[taken[tails] & ~taken[heads]].sum()
         assert cut == maximum_flow(graph.tocsr(), n, n + 1).flow_value
+
+
+def test_reused_flows_stay_on_their_edges_in_another_order():
+    rng = np.random.default_rng(0)
+    problem = ml.Problem.grid(rng.uniform(0, 9, (12, 9, 3)), ml.potts(3), 4)
+    first, second = (MoveMaker(problem, graph=lay_out(problem, k)) for k in (2, 5))
+    first.improve(np.zeros(108, int), range(3))
+    second.reuse_flows(first)
+
+    def by_ends(moves):
+        g, flows = moves.parts[0], np.zeros((3, 108, 108))
+        flows[:, *g.row[g.edges].T] = moves.state.flows
+        return flows - flows.mT
+
+    assert by_ends(first).any() and np.array_equal(by_ends(first), by_ends(second))

@@ -41,7 +41,7 @@ def graph_network(g: Graph, w: Intervals) -> Network:
     lists = g.first, g.head, g.arc
     if q > 1:
         lists = adjacency(node_pairs(g.edges, n, q, w.levels), n * q)
-    bounds = [0, *(q * g.spans[:-1, 1]).tolist()]
+    bounds = [*(q * g.spans[:-2, 0]).tolist(), q * n]
     return network(lists, bounds, np.empty(n * q), np.empty(len(lists[1])))
 
 # %% ../../../nbs/labeling/engine/moves.ipynb #e3b92dce
@@ -67,22 +67,21 @@ def _large_move(
 ) -> float:
     "Make one move on all cores, and return its gain."
     parts, spans = (g, s, w, net, proposal), g.spans[:-1].tolist()
+    spans[-2][1] = len(g.row)  # the last block has the separator's nodes
 
     def edges(begin: int, end: int) -> None:
         for part in pieces(end - begin, len(w.levels) / 2):
             fill_edges(*parts, begin + part.start, begin + part.stop)
 
     def prepare(block: int) -> None:
-        if block < len(spans) - 1:
-            edges(*spans[block][2:])
+        edges(*spans[block][2:])
         fill_nodes(*parts, *spans[block][:2])
 
     net.excess[:] = 0.0
     edges(*spans[-1][2:])
     max_flow(net, border, prepare)
-    current_run().share(
-        lambda span: store_flow(*parts, *span[2:]), spans, len(spans) > 5
-    )
+    shares = spans if len(spans) > 5 else [g.spans[-1].tolist()]
+    current_run().share(lambda span: store_flow(*parts, *span[2:]), shares)
     return read_cut(*parts)
 
 # %% ../../../nbs/labeling/engine/moves.ipynb #b5ddac86
@@ -103,6 +102,16 @@ class MoveMaker:
         self.parts = g, self.state, w, graph_network(g, w)
         checkpoint()
         self.border = border_nodes(self.parts[-1]) if blocks > 1 else None
+
+    def reuse_flows(self, other: "MoveMaker") -> None:
+        "Start from the flows of another, whose edges may be in another order."
+        ours, theirs = self.parts[0].origin, other.parts[0].origin
+        there = np.empty(len(theirs), int)
+        there[ours.argsort()] = theirs.argsort()
+        sign = np.where(ours == theirs[there], np.float32(1), np.float32(-1))
+        for own, flows in zip(self.state.flows, other.state.flows):
+            checkpoint()
+            own[:] = sign * flows[there]
 
     def _some(self, proposals: Array) -> list[float]:
         "Make the first of these moves, or several if they are small. Their gains."

@@ -118,7 +118,7 @@ def _from_warm_start(
             moves.improve(other, proposals[::-1], once=True, noted=False)
             keep_better(problem, labels, fusion_of(single, [other, labels]))
             single.improve(labels, order)
-        moves.state.flows[:] = single.state.flows
+        moves.reuse_flows(single)
         moves.improve(labels, proposals)
 
 
