@@ -36,5 +36,5 @@ export: $(READY) ## After editing a chapter: tidy the notebooks and write the pa
 
 $(READY): pyproject.toml constraints.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[book,test,dask]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[book,test,dask,onnx]"
 	touch $@

@@ -41,6 +41,14 @@ parts:
       - file: nbs/depth/model
         sections:
           - file: nbs/depth/learning/decoder
+          - file: nbs/depth/learning/lenses
+          - file: nbs/depth/learning/familiarity
+          - file: nbs/depth/learning/uncertainty
+          - file: nbs/depth/learning/edges
+          - file: nbs/depth/data/points
+          - file: nbs/depth/validation
+          - file: nbs/depth/adaptation
+          - file: nbs/depth/export
           - file: nbs/depth/presets
           - file: nbs/depth/method/evaluation
           - file: nbs/depth/method/far_values
@@ -89,8 +97,10 @@ parts:
           - file: nbs/core/tiles
       - file: nbs/depth/training
         sections:
+          - file: nbs/depth/preparation
           - file: nbs/depth/learning/cache
           - file: nbs/depth/learning/streaming
+          - file: nbs/depth/inference
           - file: nbs/core/tasks
   - caption: Reference
     chapters:
@@ -99,6 +109,8 @@ parts:
           - file: nbs/labeling/model/problem
           - file: nbs/labeling/model/checks
           - file: nbs/labeling/model/result
+          - file: nbs/depth/settings
+          - file: nbs/depth/estimates
           - file: nbs/depth/data/maps
           - file: nbs/depth/data/frames
           - file: nbs/depth/data/cameras
@@ -110,6 +122,7 @@ parts:
           - file: nbs/cli/predict
           - file: nbs/cli/train
           - file: nbs/cli/evaluate
+          - file: nbs/cli/export
           - file: nbs/cli/fill
           - file: nbs/cli/stereo
           - file: nbs/cli/solve
@@ -142,6 +155,7 @@ parts:
           - file: nbs/core/types
           - file: nbs/core/environment
           - file: nbs/viz/plots
+          - file: nbs/viz/previews
           - file: nbs/viz/widgets
           - file: nbs/viz/result_plot
           - file: nbs/viz/slots

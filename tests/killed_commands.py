@@ -20,7 +20,7 @@ from pathlib import Path
 from small_models import SMALL
 
 from coupled_depth.cli.main import main
-from coupled_depth.depth.model import PRESETS
+from coupled_depth.depth.settings import PRESETS
 
 folder, arguments = Path(sys.argv[1]).absolute(), sys.argv[2:]
 PRESETS["fast"] = dataclasses.replace(PRESETS["fast"], **SMALL)

@@ -10,7 +10,7 @@ import pytest
 from coupled_depth import depth, fusion
 from coupled_depth import labeling as ml
 from coupled_depth.depth.method.evaluation import MeanMap, Scores
-from coupled_depth.depth.training import Report
+from coupled_depth.depth.validation import Report
 
 
 def public():
@@ -48,4 +48,4 @@ def test_the_example_runs(name, tmp_path, monkeypatch):
     assert example.examples
     outcome = doctest.DocTestRunner().run(example)
     assert outcome.failed == 0
-    assert outcome.attempted or name == "fetch_nyu"  # which downloads 3 GB
+    assert outcome.attempted or name in ("fetch_nyu", "Model.export")  # large files

@@ -14,16 +14,18 @@ def stored(name):
 
 
 def depth_rows():
-    fast = stored("depth_3_presets_cpu")["fast"]
-    accurate = stored("depth_3_presets_cuda")["accurate"]
+    fast, accurate = (stored(f"depth_3_{p}")["given"] for p in ("fast", "accurate"))
     whole, points = "refiner, colorized (the whole model)", stored("fusion_densify")
     resnet, dino = (
         stored(f"depth_1_{n}")[whole] for n in ("resnet-50", "dinov2-small")
     )
-    yield f"in {fast['train (s)'] / 60:.0f} minutes | {fast['RMSE (m)']} m |"
-    minutes = accurate["train (s)"] / 60
-    yield f"in {minutes:.1f} minutes on an H100 | {accurate['RMSE (m)']} m |"
+    minutes = stored("depth_3_speed")["train, from scratch"]["seconds"] / 60
+    yield f"in {minutes:.0f} minutes | {fast['RMSE (m)']:.3f} m |"
+    yield f"| {accurate['RMSE (m)']:.3f} m |"
     yield f"| {dino['RMSE (m)']} m | with ResNet-50: {resnet['RMSE (m)']} m |"
+    yield f"| {fast['in the interval']:.0%} | |"
+    streets = stored("depth_9_adapting")["KITTI"]
+    yield "| {adapted:.2f} | only rescaled: {rescaled:.2f} |".format(**streets)
     ours, plain = (points[n]["200 points"] for n in ("densify", "colorization alone"))
     yield f"200 measured points | {ours} m | colorization: {plain} m |"
 

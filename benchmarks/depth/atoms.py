@@ -11,6 +11,7 @@ from benchmarks.record import record
 from coupled_depth.core.tensors import to_float64
 from coupled_depth.depth.data.frames import folds
 from coupled_depth.depth.data.maps import resize_depth
+from coupled_depth.depth.inference import global_estimates, upsample
 from coupled_depth.depth.learning.cache import cache_folder, cached
 from coupled_depth.depth.method.basis import learn_basis, principal_axes, ridge_factor
 from coupled_depth.depth.method.features import Backbone
@@ -19,7 +20,7 @@ from coupled_depth.depth.method.global_model import (
     describe_crops,
     fit_global,
 )
-from coupled_depth.depth.model import PRESETS, global_estimates, upsample
+from coupled_depth.depth.settings import PRESETS
 
 PAPER = PRESETS["paper"].sized_for((480, 640))
 SIZES = (2, 3, 4, 8, 16, 32, 48)

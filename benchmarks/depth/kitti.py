@@ -11,7 +11,8 @@ train, test = (
 models = {
     "mean of each pixel": depth.mean_map(train, shape=(375, 1242)),
     "mean map on a 96×128 grid": depth.mean_map(train),
-    "fast": depth.fit(train),
+    "fast, trained anew": depth.fit(train, start=None),
+    "fast, adapted": depth.fit(train),
 }
 record(
     "depth_4_kitti",

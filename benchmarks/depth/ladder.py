@@ -9,20 +9,13 @@ from itertools import accumulate
 from benchmarks.depth.scoring import nyu, score_model
 from benchmarks.record import record
 from coupled_depth import depth
-from coupled_depth.depth.model import PRESETS
+from coupled_depth.depth.settings import PRESETS
 
 fast = asdict(PRESETS["fast"])
-cheaper = [
-    "crops",
-    "patches",
-    "channels",
-    "ridge",
-    "coupling",
-    "global_penalty",
-    "penalty",
-]
+cheaper = ["crops", "channels", "ridge", "coupling", "global_penalty"]
 STEPS = {
-    "whole photo, fewer patches, light colorization": {k: fast[k] for k in cheaper},
+    "whole photo, fewer patches, light colorization": {k: fast[k] for k in cheaper}
+    | {"patches": 336, "penalty": 0.003},
     "log depth": {"band_log": True},
     "the tokens themselves, in a small network": {
         "refiner": "convolutional",

@@ -10,11 +10,13 @@ from benchmarks.depth.scoring import NYU_CAVEAT, nyu, score, score_model
 from benchmarks.record import record
 from coupled_depth import depth
 from coupled_depth.core.tensors import to_float64
+from coupled_depth.depth.inference import global_estimates, upsample
 from coupled_depth.depth.method.basis import ridge_factor
 from coupled_depth.depth.method.global_model import coarse_maps, fit_global
 from coupled_depth.depth.method.hypercolumn_refiner import fit_refiner
-from coupled_depth.depth.model import PRESETS, global_estimates, upsample
-from coupled_depth.depth.training import fit_stages, prepare, stored
+from coupled_depth.depth.preparation import prepare, stored
+from coupled_depth.depth.settings import PRESETS
+from coupled_depth.depth.training import fit_stages
 
 train, test = nyu("train"), nyu("test")
 backbone = sys.argv[1] if len(sys.argv) > 1 else PRESETS["paper"].backbone

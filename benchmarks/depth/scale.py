@@ -28,7 +28,7 @@ def train(copies):
         for s in frames.sources
     ]
     frames = replace(frames, sources=tuple(sources))
-    depth.fit(frames, backbone=str(BACKBONE), conv_width=16, epochs=2)
+    depth.fit(frames, backbone=str(BACKBONE), start=None, conv_width=16, epochs=2)
 
 
 if len(sys.argv) > 1:

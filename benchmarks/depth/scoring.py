@@ -1,13 +1,20 @@
 """What the depth benchmarks share: the data sets, and scoring on every core."""
 
+import contextlib
 import os
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
 
 from coupled_depth import depth
-from coupled_depth.core.environment import data_folder
+from coupled_depth.core.environment import data_folder, progress
+from coupled_depth.depth.data.data_sets import NYU_FOCAL
+from coupled_depth.depth.method import features
 from coupled_depth.depth.method.evaluation import error_sums, summarise
 
 NYU_CAVEAT = """The frames are re-encoded (JPEG colour, depth rounded to 2 cm, about 8
@@ -20,18 +27,51 @@ def folder(part):
 
 
 def nyu(split):
-    return depth.read_frames(folder(f"nyu/{split}"), 1000, "nyu")
+    return depth.read_frames(folder(f"nyu/{split}"), 1000, "nyu", camera=NYU_FOCAL)
 
 
-def score(frames, predict):
-    "A table's columns for `predict(index, photo)` on these frames."
+def cropped(frame, rows, cols):
+    "A frame's middle, as a longer lens would see it."
+    top, left = ((whole - n) // 2 for whole, n in zip(frame.depth.shape, (rows, cols)))
+    box = slice(top, top + rows), slice(left, left + cols)
+    camera = depth.Camera.centred(frame.camera.fx, (rows, cols))
+    return replace(frame, rgb=frame.rgb[box], depth=frame.depth[box], camera=camera)
 
-    def one(i):
-        frame = frames[i]
-        return error_sums(predict(i, frame.rgb), frame.depth)
 
-    with ThreadPoolExecutor(min(6, os.cpu_count())) as threads:
-        scores = summarise(list(threads.map(one, range(len(frames)))))
+@contextlib.contextmanager
+def remembering_the_backbone():
+    "A context in which the last few pictures need no second pass through the backbone."
+    run, recent = features.hidden_states, {}
+
+    def remembered(name, images):
+        key = name, np.asarray(images).shape, np.asarray(images).tobytes()
+        if key not in recent:
+            recent[key] = run(name, images)
+            if len(recent) > 3:
+                del recent[next(iter(recent))]
+        return recent[key]
+
+    with mock.patch.object(features, "hidden_states", remembered):
+        yield
+
+
+def with_and_without_camera(model, frames):
+    "A table's columns with each frame's camera given, and then with it withheld."
+    sums, familiar = ([], []), []
+    with remembering_the_backbone():
+        for frame in progress(frames, "scoring"):
+            for found, camera in zip(sums, (frame.camera, None)):
+                e = model.estimate(frame.rgb, camera)
+                inside = np.sum((e.low <= frame.depth) & (frame.depth <= e.high))
+                found.append(error_sums(e.metres, frame.depth) | {"inside": inside})
+            familiar.append(e.familiar)
+    for scores in map(summarise, sums):
+        shares = {"in the interval": scores["pooled"]["inside"]}
+        shares["familiar"] = np.mean(familiar)
+        yield columns(scores) | {k: round(float(v), 3) for k, v in shares.items()}
+
+
+def columns(scores):
     row = {
         "RMSE (m)": scores["pooled"]["rmse"],
         "per image (m)": scores["per_image"]["rmse"],
@@ -42,8 +82,19 @@ def score(frames, predict):
     return {name: round(value, 3) for name, value in row.items()}
 
 
+def score(frames, predict):
+    "A table's columns for `predict(index, photo)` on these frames."
+
+    def one(i):
+        frame = frames[i]
+        return error_sums(predict(i, frame.rgb), frame.depth)
+
+    with ThreadPoolExecutor(min(6, os.cpu_count())) as threads:
+        return columns(summarise(list(threads.map(one, range(len(frames))))))
+
+
 def score_model(frames, model):
-    return score(frames, lambda _, rgb: model.predict(rgb))
+    return columns(depth.evaluate(model, frames))
 
 
 def measure(command, **environment):

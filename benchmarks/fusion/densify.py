@@ -28,14 +28,16 @@ def sample(truth, count, wrong, rng):
     return sparse
 
 
-def estimates(rgb, sparse, guess):
-    model = SimpleNamespace(predict=lambda _: guess)
+def estimates(rgb, sparse, estimate):
+    guess, model = estimate.metres, SimpleNamespace(estimate=lambda _: estimate)
+    unweighted = SimpleNamespace(predict=lambda _: guess)
     flat = SimpleNamespace(predict=lambda _: np.ones_like(guess))
     return {
         "the model alone": guess,
         "colorization alone": depth.fill(rgb, sparse),
         "densify, with no model": fusion.densify(rgb, sparse, flat),
         "densify, keeping outliers": fusion.densify(rgb, sparse, model, outvote=False),
+        "densify, with no interval": fusion.densify(rgb, sparse, unweighted),
         "densify": fusion.densify(rgb, sparse, model),
     }
 
@@ -49,10 +51,10 @@ def shipped():
 def score(frames, index):
     "The error sums of one frame, by method and case."
     frame, rng, sums = frames[index], np.random.default_rng(index), {}
-    guess = shipped().predict(frame.rgb)
+    estimate = shipped().estimate(frame.rgb)
     for case, counts in CASES.items():
         sparse = sample(frame.depth, *counts, rng)
-        for name, dense in estimates(frame.rgb, sparse, guess).items():
+        for name, dense in estimates(frame.rgb, sparse, estimate).items():
             sums.setdefault(name, {})[case] = error_sums(dense, frame.depth)
     return sums
 

@@ -21,6 +21,7 @@ of the two sizes, with times under a millisecond counted as one. Where no other 
 does the same work, the other is the plainest way to touch the same data, and does less.
 {interfaces_labeling.INPUTS} {interfaces_depth.INPUTS} {interfaces_commands.INPUTS}"""
 RECORDS = {"Frame", "Settings", "Result", "Relaxation", "Stereo"}  # they do no work
+RECORDS |= {"Estimate", "UnfamiliarPhoto"}
 
 
 def least_time(call):

@@ -24,9 +24,10 @@ OURS = [Path(sys.executable).with_name("coupled-depth")]
 PLAIN = [sys.executable, plain_commands.__file__]
 # Ours, and the plain script's, in the folder of inputs.
 LINES = {
-    "predict a.jpg -o out": ("a pass", "predict a.jpg out.npy"),
+    "predict a.jpg -o out --known 9,9,2": ("a pass", "predict a.jpg out.npy"),
     "train frames --scale 1000 -o out/a.safetensors": ("passes", "frames frames"),
     "evaluate frames --scale 1000": ("passes", "frames frames"),
+    "export -o out/m.onnx": ("a pass", "predict a.jpg out.npy"),
     "fill a.jpg holed.png --scale 1000 -o out/filled.png": (
         "OpenCV's inpaint",
         "fill holed.png out.png",
@@ -71,7 +72,8 @@ def downloads(megabytes, folder):
             data_sets.fetch_nyu(folder / "out", address)
 
         yield "fetch_nyu", fetch, "urllib", lambda: plain_commands.fetch(*given)
-        code = f"""from coupled_depth.depth import data_sets as d; d.NYU_SHA256 = {sums}
+        code = f"""from coupled_depth.depth.data import data_sets as d
+d.NYU_SHA256 = {sums}
 from coupled_depth.cli.main import main; main()"""
         line = [
             sys.executable,

@@ -98,7 +98,11 @@ def pictures(rgb, metres, holed, model):
         wanted = tuple(np.indices(metres.shape))
         return plain.forward(rgb), griddata(known, sparse[*known.T], wanted)
 
-    yield "Model.predict", lambda: model.predict(rgb), PASS, lambda: plain.forward(rgb)
+    one_pass, eight = partial(plain.forward, rgb), [(rgb, None)] * 8
+    yield "Model.predict", lambda: model.predict(rgb, relative=True), PASS, one_pass
+    yield "Model.estimate", lambda: model.estimate(rgb).low, PASS, one_pass
+    batched = "Model.estimate_all", lambda: list(model.estimate_all(eight))
+    yield *batched, "8 passes", lambda: [one_pass() for _ in eight]
     yield "fill", lambda: depth.fill(rgb, holed), "OpenCV's inpaint", inpaint
     part = rgb[:768, :1024], holed[:768, :1024]
     ours, equations = partial(depth.colorize, *part), system(*part, 0.001)

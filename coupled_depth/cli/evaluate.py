@@ -5,6 +5,9 @@ __all__ = ['evaluate']
 
 # %% ../../nbs/cli/evaluate.ipynb #17c345be
 import json
+from functools import partial
+from types import SimpleNamespace
+from typing import Any
 
 from . import shared
 
@@ -14,6 +17,8 @@ def evaluate(
     scale: shared.Scale = None,
     split: shared.Split = None,
     model: shared.Model = None,
+    preset: shared.Preset = None,
+    intrinsics: shared.Intrinsics = None,
     protocol: shared.Crop = None,
     max_depth: shared.MaxDepth = None,
     global_only: shared.GlobalOnly = False,
@@ -23,6 +28,7 @@ def evaluate(
     """Score a model against measured depth.
 
     Every metric is given pooled over all pixels, and as a mean over images.
+    Unfamiliar photos are scored too, and counted.
 
     \b
     Examples:
@@ -31,6 +37,10 @@ def evaluate(
     """
     from coupled_depth import depth
 
-    frames = depth.read_frames(folder, scale, protocol, max_depth, split)
-    scores = depth.evaluate(shared.load_predictor(model, backbone, global_only), frames)
+    camera = shared.parse_intrinsics(intrinsics)
+    frames = depth.read_frames(folder, scale, protocol, max_depth, split, camera)
+    loaded: Any = depth.load(model, backbone=backbone, preset=preset)
+    if global_only:
+        loaded = SimpleNamespace(estimate=partial(loaded.estimate, stage="global"))
+    scores = depth.evaluate(loaded, frames)
     print(json.dumps(scores, indent=2) if as_json else scores)

@@ -16,6 +16,7 @@ import typer
 
 from .. import __version__
 from .evaluate import evaluate
+from .export import export
 from .fetch_nyu import fetch_nyu
 from .fill import fill
 from .predict import predict
@@ -31,7 +32,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-COMMANDS: list[Any] = [predict, train, evaluate, fill, stereo, solve, fetch_nyu]
+COMMANDS: list[Any] = [predict, train, evaluate, export, fill, stereo, solve, fetch_nyu]
 for _command in COMMANDS:
     app.command()(_command)
 

@@ -3,20 +3,27 @@
 # %% auto #0
 __all__ = ['predict']
 
-# %% ../../nbs/cli/predict.ipynb #b46030f7
-import functools
-from collections.abc import Callable, Iterable
+# %% ../../nbs/cli/predict.ipynb #c18ef831
+import contextlib
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
+import numpy as np
 import typer
 from typer import Argument, Option
 
 from . import shared
 from ..core import files
 from ..core.environment import progress
+from ..core.tasks import overlapped
+from ..core.types import Array
 
-# %% ../../nbs/cli/predict.ipynb #550cd3d5
+# %% ../../nbs/cli/predict.ipynb #a6dc190a
 _PREVIEW = ".preview.png"
 
 
@@ -43,76 +50,204 @@ def _photos(given: Iterable[Path]) -> list[Path]:
             )
     return list(photos.values())
 
-# %% ../../nbs/cli/predict.ipynb #182fc356
+# %% ../../nbs/cli/predict.ipynb #0b88c478
+class _Photo(NamedTuple):
+    "A decoded photo, and its camera if it has one."
+
+    path: Path
+    rgb: Array
+    camera: Any
+
+
+def _parse_known(text: str) -> tuple[int, int, float]:
+    "The column, the row and the metres of `--known`."
+    with contextlib.suppress(ValueError, OverflowError):
+        x, y, metres = map(float, text.split(","))
+        if min(x, y) >= 0 and 0.001 <= metres <= 1e5:
+            return round(x), round(y), metres
+    raise ValueError(
+        f"--known is a pixel's column and row, and its metres, like 320,240,2.5,"
+        f" not {text!r}"
+    )
+
+# %% ../../nbs/cli/predict.ipynb #fbc3d9e9
+@dataclass(frozen=True)
+class _Outputs:
+    "What is to be written of each photo."
+
+    folder: Path
+    writer: shared.MapWriter
+    suffixes: Sequence[str]
+    preview: bool
+    interval: bool
+    relative: bool
+    known: Sequence[tuple[int, int, float]]
+
+    def endings(self, metric: bool) -> list[str]:
+        "The ends of the files' names, for a photo that gets metres or for another."
+        if metric:
+            maps = [*self.suffixes, *[".low.npy", ".high.npy"] * self.interval]
+        else:
+            floats = [s for s in self.suffixes if s not in (".png", ".ply")]
+            maps = [f".relative{s}" for s in dict.fromkeys([".npy", *floats])]
+        return maps + [_PREVIEW] * self.preview
+
+    def read(self, path: Path) -> _Photo | Exception:
+        "A photo, or what is wrong with it."
+        from coupled_depth.depth import read_photo
+
+        try:
+            rows, cols, _ = (rgb := read_photo(path)).shape
+            if any(x >= cols or y >= rows for x, y, _ in self.known):
+                raise ValueError(f"--known lies outside {path}, which is {cols}x{rows}")
+            return _Photo(
+                path, rgb, shared.camera_of(path, rgb.shape, self.writer.intrinsics)
+            )
+        except shared.FAULTS as error:
+            return error
+
+    def write(self, photo: _Photo, e: Any) -> list[Path | Exception]:
+        "Write a photo's estimate, and give each file's name or its fault."
+        from coupled_depth.depth.data.photos import write_preview
+        from coupled_depth.depth.estimates import over_median
+
+        metric = bool(self.known) or (e.familiar and not self.relative)
+        values = e.metres if metric else over_median(e.metres)
+        if self.known:
+            values = values * float(
+                np.median([z / values[y, x] for x, y, z in self.known])
+            )
+        results: list[Path | Exception] = []
+        for ending in self.endings(metric):
+            path = self.folder / (photo.path.stem + ending)
+            try:
+                if ending == _PREVIEW:
+                    write_preview(
+                        path, photo.rgb, values, "depth" if metric else "relative"
+                    )
+                else:
+                    bound = ending in (".low.npy", ".high.npy")
+                    chosen = getattr(e, ending.split(".")[1]) if bound else values
+                    self.writer.write(path, photo.path, photo.rgb, chosen)
+                results.append(path)
+            except shared.FAULTS as error:
+                results.append(error)
+        if not (metric or self.relative):
+            results.append(ValueError(f"{photo.path} {_UNFAMILIAR}"))
+        return results
+
+
+_UNFAMILIAR = (
+    "is unlike the model's training photos, so it got no metres: give --known"
+    " X,Y,METRES, ask for --relative, or train on such photos"
+)
+
+# %% ../../nbs/cli/predict.ipynb #1a8d163a
+def _at_once(paths: Iterable[Path]) -> int:
+    "How many of these photos a stage may hold: 16, or fewer if they are large."
+    from coupled_depth.depth.data.pictures import opened
+
+    largest = 1
+    for path in paths:
+        with contextlib.suppress(*shared.FAULTS), opened(path) as picture:
+            largest = max(largest, math.prod(picture.shape))
+    return min(max(20_000_000 // largest, 1), 16)
+
+
+def _predict_all(
+    paths: list[Path], outputs: _Outputs, load: Callable[[], Any], stage: str
+) -> None:
+    "Write the outputs of each photo, and exit with the batch's status."
+    batch, ahead = shared.Batch(), _at_once(paths)
+
+    def readable() -> Iterator[_Photo]:
+        for photo in progress(
+            overlapped(outputs.read, paths, ahead), "predicting", total=len(paths)
+        ):
+            if isinstance(photo, Exception):
+                batch.report(photo)
+            else:
+                waiting.append(photo)
+                yield photo
+
+    waiting: deque[_Photo] = deque()
+    for first in (photos := readable()):
+        estimates = load().estimate_all(
+            ((p.rgb, p.camera) for p in chain([first], photos)), stage, ahead
+        )
+        pairs = ((waiting.popleft(), e) for e in estimates)
+        for result in chain.from_iterable(
+            overlapped(lambda pair: outputs.write(*pair), pairs, ahead)
+        ):
+            (batch.report if isinstance(result, Exception) else shared.say)(result)
+    raise typer.Exit(int(batch.failed))
+
+# %% ../../nbs/cli/predict.ipynb #bbeb1d6b
 _FORMAT = Option(
     "--format", metavar="npy|pfm|tif|png|ply", help="May be repeated. [default: npy]"
 )
+_KNOWN = Option(
+    metavar="X,Y,METRES",
+    help="The depth of the pixel in column X and row Y, which sets the scale."
+    " May be repeated.",
+)
+_RELATIVE = Option("--relative", help="Write depth over its median, for any photo.")
+_INTERVAL = Option("--interval", help="Also write NAME.low.npy and NAME.high.npy.")
 
 
 def predict(
     photos: Annotated[list[Path], Argument(help="Photos, or folders of them.")],
     out: Annotated[Path, Option("--out", "-o", help="The folder to write in.")],
     model: shared.Model = None,
+    preset: shared.Preset = None,
     formats: Annotated[list[str] | None, _FORMAT] = None,
     scale: shared.PngScale = 1000,
     intrinsics: shared.Intrinsics = None,
+    known: Annotated[list[str] | None, _KNOWN] = None,
+    relative: Annotated[bool, _RELATIVE] = False,
+    interval: Annotated[bool, _INTERVAL] = False,
     preview: Annotated[bool, Option(help="Also write NAME.preview.png.")] = True,
     global_only: shared.GlobalOnly = False,
     backbone: shared.Backbone = None,
 ) -> None:
     """Predict depth in metres from photos.
 
-    Each photo gives OUT/NAME.npy, and a preview with a colour bar. The metres are
-    right for cameras and scenes like those that the model was trained on.
+    Each photo gives OUT/NAME.npy, and a preview with a colour bar. A photo that is
+    unlike the model's training photos gives OUT/NAME.relative.npy instead, which has
+    no unit; it is named, and the exit status is 1.
 
     \b
     Examples:
-      coupled-depth predict photo.jpg -o out
+      coupled-depth predict photo.jpg -o out --preset accurate --interval
       coupled-depth predict photos/ -o out --model my.safetensors --format png
       coupled-depth predict photo.jpg -o out --format ply --intrinsics 525
+      coupled-depth predict street.jpg -o out --known 600,300,12.5
     """
     from coupled_depth.depth.data.depth_files import DEPTH_SUFFIXES
 
-    suffixes = dict.fromkeys(f".{name.lower()}" for name in formats or ["npy"])
+    suffixes = [*dict.fromkeys(f".{name.lower()}" for name in formats or ["npy"])]
     if unknown := [s[1:] for s in suffixes if s not in (*DEPTH_SUFFIXES, ".ply")]:
         raise ValueError(f"--format is npy, pfm, tif, png or ply, not {unknown[0]}")
+    if relative and (known or interval or {".png", ".ply"} & {*suffixes}):
+        raise ValueError(
+            "--relative gives no metres: leave out --known, --interval, png and ply"
+        )
+    if known and interval:
+        raise ValueError(
+            "the --interval is that of the model's own scale: leave out --known"
+        )
     writer = shared.MapWriter(scale, intrinsics, 2e6)  # more points would add no detail
-    endings = [*suffixes, *[_PREVIEW] * preview]
-    jobs = {p: [out / (p.stem + ending) for ending in endings] for p in _photos(photos)}
-    outputs = [path for paths in jobs.values() for path in paths]
-    shared.check_outputs(outputs, [*jobs, model])
-    shared.spare_pictures(outputs)
-    load = functools.partial(shared.load_predictor, model, backbone, global_only)
-    _predict_all(jobs, writer, load)
+    points = [*map(_parse_known, known or [])]
+    outputs = _Outputs(out, writer, suffixes, preview, interval, relative, points)
+    paths, cases = _photos(photos), [False] * (not known) + [True] * (not relative)
+    endings = dict.fromkeys(chain.from_iterable(map(outputs.endings, cases)))
+    names = [out / (path.stem + ending) for path in paths for ending in endings]
+    shared.check_outputs(names, [*paths, model])
+    shared.spare_pictures(names)
 
-# %% ../../nbs/cli/predict.ipynb #2cee15eb
-def _read_for(photo: Path, writer: shared.MapWriter) -> Any:
-    "A photo, if the writer's intrinsics can be its own."
-    from coupled_depth.depth import read_photo
+    def load() -> Any:
+        from coupled_depth import depth
 
-    rgb = read_photo(photo)
-    if writer.intrinsics is not None:
-        writer.camera(photo, rgb.shape)
-    return rgb
+        return depth.load(model, backbone=backbone, preset=preset)
 
-
-def _predict_all(
-    jobs: dict[Path, list[Path]], writer: shared.MapWriter, load: Callable[[], Any]
-) -> None:
-    "Write the outputs of each photo, and exit with the batch's status."
-    from coupled_depth.depth.data.photos import write_preview
-
-    batch, predictor = shared.Batch(), functools.cache(load)
-    for photo, paths in progress(jobs.items(), "predicting"):
-        rgb = batch.attempt(_read_for, photo, writer)
-        if rgb is None:
-            continue
-        metres = predictor().predict(rgb)
-        for path in paths:
-            with batch:
-                if path.name == photo.stem + _PREVIEW:
-                    write_preview(path, rgb, metres)
-                else:
-                    writer.write(path, photo, rgb, metres)
-                shared.say(path)
-    raise typer.Exit(int(batch.failed))
+    _predict_all(paths, outputs, load, "global" if global_only else "refined")

@@ -64,7 +64,7 @@ def _write_stereo(
     kind: str, path: Path, rgb: Array, disparity: Array, rig: Any, scale: float
 ) -> None:
     "Write one kind of output."
-    from coupled_depth.depth.data import cameras, depth_files, photos
+    from coupled_depth.depth.data import depth_files, photos, points
 
     if kind == "disparity":
         depth_files.write_depth(path, disparity)
@@ -79,7 +79,7 @@ def _write_stereo(
             shared.complain(f"{path}: {message}")
         depth_files.write_depth(path, metres, scale)
     else:
-        cameras.write_cloud(path, rgb, rig.metres(disparity), rig.camera)
+        points.write_cloud(path, rgb, rig.metres(disparity), rig.camera)
 
 # %% ../../nbs/cli/stereo.ipynb #8768d6ff
 Disparity = Annotated[

@@ -43,6 +43,10 @@ def train(
     scale: shared.Scale = None,
     split: shared.Split = None,
     preset: Annotated[str, Option(help="fast, accurate or paper.")] = "fast",
+    from_scratch: Annotated[
+        bool, Option("--from-scratch", help="Do not start from the shipped model.")
+    ] = False,
+    intrinsics: shared.Intrinsics = None,
     protocol: shared.Crop = None,
     max_depth: shared.MaxDepth = None,
     backbone: shared.Backbone = None,
@@ -50,26 +54,29 @@ def train(
         str | None, Option(help="The address of a Dask scheduler to work on.")
     ] = None,
 ) -> None:
-    """Train a model on your own photos and depth.
+    """Adapt the shipped model to your own photos and depth, or train a new one.
 
-    Some scenes are held out and scored, and a picture of the best and the worst of
-    them is written beside the model, as NAME.png.
+    Ten frames are enough to adapt to. Scenes are held out and scored, and a picture of
+    the best and the worst frame is written beside the model, as NAME.png.
 
     \b
     Examples:
       coupled-depth train my_data --scale 1000 -o my.safetensors
+      coupled-depth train many --scale 1000 --intrinsics 600 --from-scratch -o new
       coupled-depth train nyu --split train --preset paper -o nyu.safetensors
       coupled-depth train kitti_raw --split train_files.txt -o kitti.safetensors
     """
     from coupled_depth import depth
     from coupled_depth.depth.data.photos import write_figure
 
-    frames = depth.read_frames(folder, scale, protocol, max_depth, split)
+    camera = shared.parse_intrinsics(intrinsics)
+    frames = depth.read_frames(folder, scale, protocol, max_depth, split, camera)
     _spare_data(out, folder)
     picture = out.with_suffix(".png")
     shared.check_outputs([out, picture], [folder, Path(split) if split else None])
     shared.spare_pictures([out, picture])
     settings: dict[str, Any] = {"backbone": backbone} if backbone else {}
+    settings |= {"start": None} if from_scratch else {}
     with _cluster(scheduler) as client:
         model = depth.fit(frames, preset=preset, client=client, **settings)
     model.save(out)

@@ -2,31 +2,34 @@
 
 # %% auto #0
 __all__ = ['Frame', 'Frames', 'Model', 'Settings', 'colorize', 'evaluate', 'fill', 'fit', 'load', 'mean_map', 'read_frames',
-           'rooms', 'Camera', 'Rig', 'fetch_nyu', 'read_depth', 'read_pair', 'read_photo', 'read_rig', 'write_cloud',
-           'write_depth']
+           'rooms', 'Estimate', 'UnfamiliarPhoto', 'Camera', 'Rig', 'fetch_nyu', 'read_depth', 'read_pair',
+           'read_photo', 'read_rig', 'write_cloud', 'write_depth']
 
 # %% ../../nbs/depth/overview.ipynb #c82469e3
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .data.cameras import Camera, Rig, read_rig, write_cloud
+from .data.cameras import Camera, Rig, read_rig
 from .data.data_sets import fetch_nyu, read_frames
 from .data.depth_files import read_depth, write_depth
 from .data.frames import Frame, Frames
 from .data.photos import read_pair, read_photo
+from .data.points import write_cloud
+from .estimates import Estimate, UnfamiliarPhoto
 from .method.colorization import colorize
 from .method.evaluation import evaluate, mean_map
 from .method.inpainting import fill
 from ..examples.rooms import rooms
 
 if TYPE_CHECKING:
-    from coupled_depth.depth.model import Model, Settings, load
+    from coupled_depth.depth.model import Model, load
+    from coupled_depth.depth.settings import Settings
     from coupled_depth.depth.training import fit
 
 # %% ../../nbs/depth/overview.ipynb #8b664f31
 _all_ = [
     "Frame", "Frames", "Model", "Settings", "colorize", "evaluate", "fill", "fit",
-    "load", "mean_map", "read_frames", "rooms",
+    "load", "mean_map", "read_frames", "rooms", "Estimate", "UnfamiliarPhoto",
     "Camera", "Rig", "fetch_nyu", "read_depth", "read_pair", "read_photo", "read_rig",
     "write_cloud", "write_depth",
 ]  # fmt: skip

@@ -18,7 +18,7 @@ from torch import Tensor
 from ..core.files import PathLike, atomic
 
 # %% ../../nbs/depth/model_file.ipynb #86bebe6a
-FORMAT = 1
+FORMAT = 2
 
 
 def _checksum(description: str, tensors: Mapping[str, Tensor]) -> str:
@@ -56,7 +56,7 @@ def read_model(path: PathLike) -> tuple[dict[str, Any], dict[str, Tensor]]:
             version = header.get("coupled_depth_format")
             if version is None:
                 raise ValueError(f"{path} holds another program's tensors, not a model")
-            if version != str(FORMAT):
+            if version not in map(str, range(1, FORMAT + 1)):
                 raise ValueError(
                     f"{path} has the newer format {version!r}: upgrade coupled-depth"
                 )

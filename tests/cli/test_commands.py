@@ -15,7 +15,7 @@ from small_models import BACKBONE, SMALL
 
 from coupled_depth import depth
 from coupled_depth.cli.main import main
-from coupled_depth.depth.model import PRESETS
+from coupled_depth.depth.settings import PRESETS
 
 ROOMS = depth.rooms(9, (48, 64))
 

@@ -29,8 +29,12 @@ class StandIn:
 
     report = SimpleNamespace(figure=lambda: figure()[0])
 
-    def predict(self, rgb, stage="refined"):
-        return np.full(rgb.shape[:2], {"refined": 2, "global": 70}[stage], np.float32)
+    def estimate(self, rgb, camera=None, stage="refined"):
+        metres = np.full(rgb.shape[:2], {"refined": 2, "global": 70}[stage], np.float32)
+        return depth.Estimate(metres, True, 0, None, (1, 99))
+
+    def estimate_all(self, photos, stage, ahead):
+        return (self.estimate(*photo, stage) for photo in photos)
 
     def save(self, path):
         with atomic(path) as file:
@@ -101,7 +105,7 @@ def test_predict_writes_every_format_and_may_be_run_again(run, calls):
     assert Path("out/0.preview.png").exists()
     for name, scale in [("0.png", 256), ("0.pfm", None), ("0.tif", None)]:
         assert (read_depth(f"out/{name}", scale) == 2).all()
-    assert calls[0] == ((Path("m"),), {"backbone": "b"})
+    assert calls[0] == ((Path("m"),), {"backbone": "b", "preset": None})
 
 
 def test_predict_into_the_photos_own_folder_does_not_feed_on_its_previews(run):
@@ -137,6 +141,16 @@ def test_70_metres_do_not_wrap_around(run):
         ("predict data/rgb -o out --scale 0", "scale must be positive"),
         ("predict data/rgb -o out --intrinsics 1,2", "--intrinsics must be"),
         ("predict data/rgb -o out --intrinsics -5", "--intrinsics must be"),
+        ("predict data/rgb -o out --known 1,2", "--known is a pixel's"),
+        ("predict data/rgb -o out --known 1,2,-3", "--known is a pixel's"),
+        ("predict data/rgb -o out --known inf,2,3", "--known is a pixel's"),
+        ("predict data/rgb/0.png -o out --known 5,24,3", "which is 32x24"),
+        ("predict data/rgb -o out --known 1,2,3 --relative", "gives no metres"),
+        ("predict data/rgb -o out --relative --format ply", "gives no metres"),
+        ("predict data/rgb -o out --known 1,2,3 --interval", "leave out --known"),
+        ("export --size 640 -o m.onnx", "WIDTHxHEIGHT"),
+        ("export -o holiday.png", "end the name"),
+        ("train data --scale 1000 --intrinsics 4 -o m", "millimetres times"),
         ("train data --scale 1000 --split test -o m", "no split"),
         (
             "fill data/rgb/0.png data/depth/0.png --scale 9 -o a.npy --backbone b",
@@ -263,7 +277,12 @@ def test_a_wall_becomes_a_cloud_from_given_or_recorded_intrinsics(run):
     assert status == 1 and "0.png does not state its focal length" in complaint
     line = "fill data/rgb/0.png data/depth/0.png --scale 1000 --intrinsics 30 -o a.ply"
     assert run(line)[0] == 0
-    assert np.allclose(read_ply("a.ply")[0][:, 2], ROOMS[0].depth.ravel(), atol=6e-4)
+    points, _ = read_ply("a.ply")
+    cols, rows = (
+        np.rint(30 * points[:, :2] / points[:, 2:] + [15.5, 11.5]).astype(int).T
+    )
+    assert len(points) > 0.95 * 24 * 32
+    assert np.allclose(points[:, 2], ROOMS[0].depth[rows, cols], atol=6e-4)
 
 
 def test_the_cloud_of_a_large_photo_is_thinned_and_keeps_its_width(run):
@@ -294,6 +313,9 @@ def test_train_passes_its_options_on_and_writes_the_model_and_its_picture(run, c
     assert options == {"preset": "paper", "backbone": "b", "client": None}
     assert (frames.protocol.name, frames.protocol.max_depth) == ("nyu", 7)
     assert sorted(p.name for p in Path("new").iterdir()) == ["m.png", "m.safetensors"]
+    assert run("train data --scale 1000 -o m --from-scratch --intrinsics 30")[0] == 0
+    (frames,), options = calls[-1]
+    assert options["start"] is None and frames[0].camera.fx == 30
 
 
 def test_train_connects_to_a_scheduler(run, calls):

@@ -74,14 +74,14 @@ def test_a_cached_backbone_needs_no_network():
 def test_the_backbones_of_the_presets_are_asked_for_by_revision(monkeypatch):
     import transformers
 
-    from coupled_depth.depth import model
     from coupled_depth.depth.method import pretrained
+    from coupled_depth.depth.settings import PRESETS
 
     asked = []
     monkeypatch.setattr(
         transformers.AutoModel, "from_pretrained", lambda _, **k: asked.append(k)
     )
-    for settings in model.PRESETS.values():
+    for settings in PRESETS.values():
         pretrained._pretrained(settings.backbone)
     assert [len(options["revision"]) for options in asked] == [40] * 3
 

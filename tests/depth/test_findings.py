@@ -27,7 +27,7 @@ def test_quoted_errors_are_stored_ones(chapter):
     quoted = {float(metres) for metres in re.findall(r"\b(0\.\d{3}) m\b", text)}
     whole = "refiner, colorized (the whole model)"
     stored = {errors(f"1_{name}")[whole] for name in ("resnet-50", "dinov2-small")}
-    stored |= {errors("3_presets_cpu")["fast"], PUBLISHED}
+    stored |= {errors("3_fast")["given"], PUBLISHED}
     stored.add(errors("1_dinov2-small")["five crops, principal components"])
     stored.add(round(min(row["coupled (m)"] for row in rows("atoms")), 3))
     assert quoted and quoted <= stored

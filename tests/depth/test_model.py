@@ -18,10 +18,13 @@ from small_models import BACKBONE, FIXTURES, SMALL
 import coupled_depth
 from coupled_depth import depth
 from coupled_depth.depth import model_file
-from coupled_depth.depth.model import PRESETS
+from coupled_depth.depth.settings import PRESETS
 
 ROOMS = depth.rooms(12, (48, 64))
 PHOTO = ROOMS.photo(0)
+ROOMS_WITH_CAMERA = depth.Frames.from_arrays(
+    *zip(*((f.rgb, f.depth, f.scene) for f in ROOMS)), camera=52
+)
 
 
 @pytest.fixture(scope="module", params=["paper", "fast"])
@@ -40,7 +43,7 @@ def saved(model, tmp_path):
 def test_any_shape_gives_metres_in_the_training_range(model, shape, stage):
     rgb = np.random.default_rng(0).integers(0, 256, (*shape, 3), np.uint8)
     rgb.flags.writeable = False
-    metres = model.predict(rgb, stage)
+    metres = model.estimate(rgb, stage=stage).metres
     assert metres.shape == shape and metres.dtype == np.float32
     assert (
         model.limits[0] - 1e-3 <= metres.min() <= metres.max() <= model.limits[1] + 1e-3
@@ -50,7 +53,9 @@ def test_any_shape_gives_metres_in_the_training_range(model, shape, stage):
 def test_a_loaded_model_is_the_saved_one(model, saved):
     loaded = depth.load(saved)
     assert loaded.settings == model.settings
-    assert np.array_equal(loaded.predict(PHOTO), model.predict(PHOTO))
+    before, after = (m.estimate(PHOTO) for m in (model, loaded))
+    for part in ("metres", "low", "high", "familiar", "distance"):
+        assert np.array_equal(getattr(before, part), getattr(after, part))
 
 
 @pytest.mark.parametrize("preset", ["paper", "fast"])
@@ -62,14 +67,31 @@ def test_files_of_format_1_keep_their_predictions(preset):
 
 
 @pytest.mark.parametrize("preset", ["paper", "fast"])
-def test_a_file_of_format_1_is_saved_again_as_it_was(preset, tmp_path):
+def test_a_file_of_format_1_loses_nothing_when_saved_again(preset, tmp_path):
     original = FIXTURES / f"format1_{preset}.safetensors"
-    depth.load(original).save(tmp_path / "copy")
-    (about, tensors), (about_copy, copy) = (
-        model_file.read_model(path) for path in (original, tmp_path / "copy")
-    )
-    assert about_copy == about
-    torch.testing.assert_close(copy, tensors, rtol=0, atol=0)
+    depth.load(original, BACKBONE).save(tmp_path / "copy")
+    (_, tensors), (_, copy) = map(model_file.read_model, (original, tmp_path / "copy"))
+    torch.testing.assert_close({k: copy[k] for k in tensors}, tensors, rtol=0, atol=0)
+    old, new = depth.load(original, BACKBONE), depth.load(tmp_path / "copy")
+    assert new.settings == old.settings
+    assert np.array_equal(new.predict(PHOTO), old.predict(PHOTO))
+
+
+@pytest.mark.parametrize("preset", ["paper", "fast"])
+def test_format_1_takes_any_photo_and_camera_and_claims_no_interval(preset):
+    model = depth.load(FIXTURES / f"format1_{preset}.safetensors", BACKBONE)
+    e = model.estimate(0 * PHOTO, camera=500)
+    assert e.familiar and np.array_equal(e.metres, model.predict(0 * PHOTO))
+    assert np.allclose([e.low.mean(), e.high.mean()], model.limits)
+
+
+def test_a_file_of_format_2_keeps_its_estimates():
+    model = depth.load(FIXTURES / "format2_fast.safetensors", BACKBONE)
+    stored = np.load(FIXTURES / "format2_estimates.npz")
+    for name, camera in {"unknown": None, "long": 60, "wide": 13}.items():
+        e = model.estimate(stored["photo"], camera)
+        error = np.abs(np.stack([e.metres, e.low, e.high]) / stored[name] - 1)
+        assert e.familiar and error.mean() < 0.003 and error.max() < 0.03
 
 
 def test_the_docstring_of_settings_gives_every_default_and_every_change_in_fast():
@@ -106,7 +128,7 @@ def test_foreign_newer_and_missing_files_are_named(model, tmp_path, monkeypatch)
     torch.save({"a": torch.ones(1)}, tmp_path / "pickle")
     safetensors.torch.save_file({"a": torch.ones(1)}, tmp_path / "foreign")
     with monkeypatch.context() as patch:
-        patch.setattr(model_file, "FORMAT", 2)
+        patch.setattr(model_file, "FORMAT", model_file.FORMAT + 1)
         model.save(tmp_path / "newer")
     causes = {"pickle": "not a model", "foreign": "another program", "newer": "upgrade"}
     for name, cause in (causes | {"absent": "not a file"}).items():
@@ -149,9 +171,6 @@ def test_the_gpu_agrees_with_the_cpu(model, saved):
 
 
 def test_the_shipped_model_sees_the_motorcycles_shape():
-    assert (
-        Path(coupled_depth.__file__).parent / "models/nyu.safetensors"
-    ).stat().st_size < 15e6
     photo, _, disparity = stereo_motorcycle()
     known = np.isfinite(disparity)
     truth, model = np.where(known, disparity, np.nan), depth.load()
@@ -167,16 +186,34 @@ def test_the_shipped_model_sees_the_motorcycles_shape():
     assert agreement(refined, True) > 0.5 > agreement(coarse, True)
 
 
-def test_the_shipped_model_only_blends_in_a_tenth_of_the_global_estimate():
-    model = depth.load()
-    model = replace(model, settings=replace(model.settings, penalty=None))
-    mean_map = model.global_model.mean_map + 1
-    farther = replace(
-        model, global_model=model.global_model._replace(mean_map=mean_map)
-    )
-    for stage, change in {"global": 1.0, "refined": 0.1}.items():
-        moved = farther.predict(PHOTO, stage) - model.predict(PHOTO, stage)
-        assert np.allclose(moved, change, atol=1e-4)
+def test_the_shipped_files_are_small_and_have_their_presets_settings():
+    files = (Path(coupled_depth.__file__).parent / "models").glob("*.safetensors")
+    assert sum(path.stat().st_size for path in files) < 35e6
+    for preset in ("fast", "accurate"):
+        expected = PRESETS[preset].sized_for((480, 640))
+        assert depth.load(preset=preset).settings == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"preset": "paper"}, "shipped presets"),
+        ({"path": "m", "preset": "fast"}, "both"),
+    ],
+)
+def test_a_preset_must_name_a_shipped_model(options, message):
+    with pytest.raises(ValueError, match=message):
+        depth.load(**options)
+
+
+def test_the_global_model_sets_part_of_the_scale_and_only_at_its_own_lens():
+    model = depth.fit(ROOMS_WITH_CAMERA, **SMALL | {"zoom_crops": 0, "hold_out": 0})
+    model, old = replace(model, limits=(0.01, 100)), model.global_model
+    doubled = old._replace(mean_map=2 * old.mean_map, atoms=2 * old.atoms)
+    farther = replace(model, global_model=doubled)
+    assert np.allclose(farther.predict(PHOTO) / model.predict(PHOTO), 2**0.4, 0.01)
+    long = (m.predict(PHOTO, camera=150) for m in (farther, model))
+    assert np.allclose(*long, 0.01)
 
 
 def test_the_shipped_model_on_nyu(data):

@@ -6,7 +6,7 @@ import torch
 from small_models import SMALL
 
 from coupled_depth import depth
-from coupled_depth.depth import training
+from coupled_depth.depth import preparation, training
 from coupled_depth.depth.data.frames import folds
 from coupled_depth.depth.method import features
 from coupled_depth.depth.method.basis import learn_basis, principal_axes, ridge_factor
@@ -109,7 +109,7 @@ def test_a_few_frames_of_one_scene_train(preset, count):
 @both_refiners
 def test_identical_frames_of_a_flat_wall(preset):
     frames = depth.Frames.from_arrays([0 * PHOTOS[0]] * 6, np.full((6, 48, 64), 2.0))
-    assert np.allclose(fit(frames, preset).predict(PHOTOS[1]), 2, atol=1e-3)
+    assert np.allclose(fit(frames, preset).estimate(PHOTOS[1]).metres, 2, atol=1e-3)
 
 
 @both_refiners
@@ -136,40 +136,48 @@ def test_refusals(frames, options, message):
 
 
 def test_held_out_scenes_are_unseen_and_their_score_is_true(monkeypatch, capsys):
-    seen, fit_stages = [], training.fit_stages
-    spy = lambda examples, *a: seen.append(examples) or fit_stages(examples, *a)  # noqa: E731
+    trained, fit_stages = [], training.fit_stages
+
+    def spy(examples, *others):
+        trained.append(({e.scene for e in examples}, fit_stages(examples, *others)))
+        return trained[-1][1]
+
     monkeypatch.setattr(training, "fit_stages", spy)
-    model = fit(hold_out=0.2)
-    (examples,) = seen
-    held = ROOMS[np.flatnonzero(~np.isin(ROOMS.scenes, [e.scene for e in examples]))]
-    assert len(held) + len(examples) == 60 and 0 < len(held) <= 12
-    assert model.report.scores["pooled"]["rmse"] == pytest.approx(rmse(model, held))
-    assert f"RMSE {rmse(model, held):.3f} m (the mean map" in capsys.readouterr().err
+    frames = ROOMS[:18]
+    report = fit(frames).report
+    *trials, (last, _) = trained
+    squares = {}
+    for scenes, model in trials:
+        for f in frames[~np.isin(frames.scenes, list(scenes))]:
+            assert f.name not in squares
+            squares[f.name] = (model.estimate(f.rgb).metres - f.depth) ** 2
+    assert len(squares) == 18 and last == set(frames.scenes) == set(
+        report.by_scene["this model"]
+    )
+    true = np.sqrt(np.mean([*squares.values()]))
+    assert report.scores["pooled"]["rmse"] == pytest.approx(true, 1e-4)
+    assert f"RMSE {true:.3f} m (the mean map" in capsys.readouterr().err
 
 
 def test_with_two_scenes_neither_is_lost():
     frames = depth.Frames.from_arrays(PHOTOS[:10], MAPS[:10], "aaaaabbbbb")
     scored, plain = fit(frames), fit(frames, hold_out=0)
-    assert scored.report.scores["frames"] == 5
+    assert scored.report.scores["frames"] == 10
     assert np.array_equal(scored.predict(PHOTOS[0]), plain.predict(PHOTOS[0]))
 
 
-def test_with_six_scenes_the_final_model_also_learns_the_one_held_out():
-    frames = ROOMS[:18]
-    scored, plain = fit(frames, epochs=6), fit(frames, epochs=6, hold_out=0)
-    assert scored.settings.epochs == 6 and scored.report.scores["frames"] == 3
-    fold = folds(frames.scenes, 20)
-    held = frames[fold == np.bincount(fold).argmin()]
-    assert rmse(scored, held) < scored.report.scores["pooled"]["rmse"]
-    assert rmse(scored, frames) < 1.1 * rmse(plain, frames)
+def test_a_model_is_kept_if_only_its_share_was_held_out(monkeypatch):
+    sizes, fit_stages = [], training.fit_stages
+    spy = lambda examples, *a: sizes.append(len(examples)) or fit_stages(examples, *a)  # noqa: E731
+    monkeypatch.setattr(training, "fit_stages", spy)
+    assert fit(hold_out=0.5).report.scores["frames"] == 30 and sizes == [30]
 
 
-def test_going_on_from_a_decoder_leaves_it_and_torchs_generator_alone():
+def test_going_on_from_a_model_leaves_it_and_torchs_generator_alone():
     first = fit(ROOMS[:9], hold_out=0)
     before, state = first.predict(PHOTOS[0]), torch.get_rng_state()
-    examples = list(training.prepare(ROOMS[9:18], first.settings).values())
-    second = training.fit_stages(examples, first.settings, None, first.refiner)
-    assert not torch.equal(second.refiner.entry, first.refiner.entry)
+    second = depth.fit(ROOMS[9:18], start=first)
+    assert not np.array_equal(second.predict(PHOTOS[0]), before)
     assert np.array_equal(first.predict(PHOTOS[0]), before)
     assert torch.equal(torch.get_rng_state(), state)
 
@@ -184,7 +192,7 @@ def test_out_of_fold_estimates_do_not_depend_on_the_scenes_own_depth(tmp_path):
     own = folds(ROOMS.scenes, s.folds) == 0
     estimates = []
     for maps in (MAPS, np.where(own[:, None, None], 2 * np.array(MAPS), MAPS)):
-        examples = list(training.prepare(with_depths(maps), s).values())
+        examples = list(preparation.prepare(with_depths(maps), s).values())
         estimates.append(
             np.array(training.out_of_fold(examples, s, (0.1, 99), tmp_path, None))
         )
@@ -199,7 +207,9 @@ def test_centres_are_bounded_and_the_other_frames_still_count(preset):
     sample = np.random.default_rng(0).permutation(60)[:10]
     few = fit(ROOMS[sample], preset, hold_out=0)
     errors = [
-        np.mean([(m.predict(f.rgb, "global") - f.depth) ** 2 for f in ROOMS])
+        np.mean(
+            [(m.estimate(f.rgb, stage="global").metres - f.depth) ** 2 for f in ROOMS]
+        )
         for m in (model, few)
     ]
     assert errors[0] < 0.9 * errors[1]
@@ -209,11 +219,11 @@ def test_a_rerun_uses_the_cache_but_not_for_a_changed_photo(monkeypatch):
     fit(hold_out=0)
     calls = []
     spy = lambda *a: calls.append(1) or features.hypercolumns(*a)  # noqa: E731
-    monkeypatch.setattr(training, "hypercolumns", spy)
+    monkeypatch.setattr(preparation, "hypercolumns", spy)
     photos = np.array(PHOTOS)
     photos[3, 0, 0, 0] ^= 1
     fit(depth.Frames.from_arrays(photos, MAPS), hold_out=0)
-    assert len(calls) == 1
+    assert len(calls) == 3  # the photo, and its two crops
 
 
 @both_refiners

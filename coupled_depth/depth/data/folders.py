@@ -15,6 +15,7 @@ from pathlib import Path
 from ...core import files
 from ...core.environment import progress
 from . import depth_files
+from .cameras import stated_camera
 from .depth_files import DEPTH_SUFFIXES, SKY, read_depth_of
 from .frames import Source, one_spelling, runs, scene_key
 from .maps import check_aspect
@@ -129,6 +130,7 @@ def folder_sources(
     for (name, (photo, depth)), scene in zip(pairs.items(), scenes):
         get_photo = partial(read_photo, photo)
         get_depth = partial(read_depth_of, photo, depth, scale, max(max_depth, SKY))
-        sources.append(Source(name, scene, get_photo, get_depth))
+        get_camera = partial(stated_camera, photo)
+        sources.append(Source(name, scene, get_photo, get_depth, get_camera))
     sources[0].depth()  # so that a wrong unit is refused at once
     return tuple(sources)

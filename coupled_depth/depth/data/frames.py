@@ -8,6 +8,7 @@ import math
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -15,6 +16,7 @@ from numpy.typing import ArrayLike
 
 from ...core.types import Array, Seed
 from . import maps
+from .cameras import Camera, as_camera
 from .depth_files import SKY, check_unit
 from .maps import PROTOCOLS, Protocol
 
@@ -56,6 +58,9 @@ def folds(scenes: Sequence[str], k: int, rng: Seed = 0) -> Array:
     return fold[scene]
 
 # %% ../../../nbs/depth/data/frames.ipynb #a3007307
+_NO_CAMERA = partial(as_camera, None)
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """A photo and its measured depth, as given by indexing `Frames`.
@@ -72,6 +77,8 @@ class Frame:
         Metres, with NaN where nothing was measured or the protocol leaves a pixel out.
     out_of_range : int, default 0
         How many measured pixels inside the protocol's crop were too near or too far.
+    camera : Camera or None
+        The photo's intrinsics, if they are known.
 
     Examples
     --------
@@ -86,22 +93,25 @@ class Frame:
     rgb: Array
     depth: Array
     out_of_range: int = 0
+    camera: Camera | None = None
 
 
 @dataclass(frozen=True)
 class Source:
-    "How to get one frame: two picklable functions that take no arguments."
+    "How to get one frame: functions that can be pickled."
 
     name: str
     scene: str
     photo: Callable[[], Array]
     depth: Callable[[], Array]
+    camera: Callable[[tuple[int, ...]], Camera | None] = _NO_CAMERA
 
     def load(self, protocol: Protocol) -> Frame:
         "The decoded frame, with its depth at the photo's size."
         rgb = self.photo()
         depth = maps.match_photo(self.depth(), rgb, f"the depth of frame {self.name}")
-        return Frame(self.name, self.scene, rgb, *protocol.apply(depth))
+        camera = self.camera(rgb.shape)
+        return Frame(self.name, self.scene, rgb, *protocol.apply(depth), camera)
 
 # %% ../../../nbs/depth/data/frames.ipynb #76112631
 @dataclass(frozen=True, repr=False)
@@ -205,6 +215,7 @@ class Frames:
         scenes: Iterable[object] | None = None,
         protocol: str | None = None,
         max_depth: float | None = None,
+        camera: Camera | float | None = None,
     ) -> "Frames":
         """Make frames from photos and depth maps that are in memory.
 
@@ -223,6 +234,8 @@ class Frames:
         max_depth : float, optional
             Metres beyond which depth is left out. The default is the protocol's: 10 for
             NYU, 80 for KITTI, and otherwise 400.
+        camera : Camera or float, optional
+            The intrinsics of every photo, or their focal length, in pixels.
 
         Returns
         -------
@@ -257,7 +270,8 @@ class Frames:
             depth = maps.as_depth(depths[i], f"depths[{i}]")
             maps.check_aspect(f"depths[{i}]", depth.shape, rgb.shape)
             check_unit(depth, f"depths[{i}]", remedy, max(chosen.max_depth, SKY))
-            sources.append(Source(str(i), scene, rgb.copy, depth.copy))
+            own = partial(as_camera, as_camera(camera, rgb.shape))
+            sources.append(Source(str(i), scene, rgb.copy, depth.copy, own))
         return Frames(tuple(sources), chosen)
 
 # %% ../../../nbs/depth/data/frames.ipynb #1d7baaea

@@ -6,6 +6,7 @@ __all__ = ['PHOTO_SUFFIXES', 'SOFTWARE', 'as_rgb', 'read_photo', 'read_pair', 'f
 
 # %% ../../../nbs/depth/data/photos.ipynb #316ff8eb
 import contextlib
+import zlib
 from typing import Any
 
 import numpy as np
@@ -161,12 +162,17 @@ def write_figure(path: PathLike, figure: Any) -> None:
         figure.savefig(file, format="png", dpi=160, metadata={"Software": SOFTWARE})
 
 
-def write_mask(path: PathLike, mask: Array) -> None:
-    "A boolean map as PNG, white where it is true."
+def _write_png(path: PathLike, image: Image.Image) -> None:
+    "A picture as PNG, with the quickest compression."
     note = PngInfo()
     note.add_text("Software", SOFTWARE)
     with atomic(path) as file:
-        Image.fromarray(mask).convert("L").save(file, "PNG", pnginfo=note)
+        image.save(file, "PNG", pnginfo=note, compress_type=zlib.Z_RLE)
+
+
+def write_mask(path: PathLike, mask: Array) -> None:
+    "A boolean map as PNG, white where it is true."
+    _write_png(path, Image.fromarray(mask).convert("L"))
 
 
 def is_foreign_picture(path: PathLike) -> bool:
@@ -181,9 +187,6 @@ def write_preview(
     path: PathLike, rgb: Array, values: Array, look: str = "depth"
 ) -> None:
     "A picture of a photo beside its depth or disparity, with a colour bar."
-    from coupled_depth.viz.plots import gallery  # matplotlib is slow to import
+    from coupled_depth.viz.previews import preview  # matplotlib is slow to import
 
-    step = -(-max(values.shape) // 1300)
-    pictures = {"photo": rgb[::step, ::step], look: values[::step, ::step]}
-    wide = values.shape[1] > 2 * values.shape[0]
-    write_figure(path, gallery(pictures, look, columns=1 if wide else 2))
+    _write_png(path, preview(rgb, values, look))

@@ -7,8 +7,9 @@ __all__ = ['mean_absolute', 'gradient_matching_loss', 'DecoderSettings', 'Decode
 import copy
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import torch
@@ -21,6 +22,8 @@ from ...core.tensors import device, network_precision, resize_maps
 from ...core.torch_threads import spinning_while_alone
 from ...core.types import Array, Seed
 from ..data.frames import thinned
+from .lenses import withhold
+from .uncertainty import laplace_loss
 from ..method.global_model import views_of
 
 # %% ../../../nbs/depth/learning/decoder.ipynb #fea9d070
@@ -47,6 +50,7 @@ class DecoderSettings:
     conv_blocks: int = 3
     epochs: int = 10  # up to 8 times as many if there are few frames
     learning_rate: float = 2e-3
+    weight_decay: float = 0.05
     shape_weight: float = 4.0  # mu
     global_share: float = 0.1
 
@@ -75,24 +79,44 @@ class Decoder(nn.Module):
         self.position = parameter(normal(0, 1 / 3, (3, width)))  # P
         self.kernels = parameter(normal(0, (27 * width) ** -0.5, kernels))  # K
         self.exit, self.level = parameter(np.zeros((width, 16))), parameter(level)
+        self.lens = parameter(np.zeros((4, width)))  # more columns of P
+        self.zooms = nn.Buffer(torch.tensor([math.inf, -math.inf]))  # none seen yet
+        self.spread, self.spread_level = parameter(np.zeros(width)), parameter(-2.0)
 
-    def forward(self, columns: Array, shape: Sequence[int]) -> Tensor:
-        "Log depth at `shape`, from hypercolumns (photos, rows, cols, channels)."
-        h = torch.from_numpy(columns).to(device(), network_precision())
+    def outputs(self, columns: Tensor, zooms: Tensor) -> tuple[Tensor, Tensor]:
+        "Log depth at 4 by 4 pixels a patch, and each patch's log spread."
+        h = columns.to(network_precision())
         axes = (torch.linspace(-1, 1, n, device=h.device) for n in h.shape[1:3])
         y, x = torch.meshgrid(*axes, indexing="ij")
         u = ((h - self.mean.to(h.dtype)) @ self.entry.to(h.dtype)).float()
         u = u + torch.stack([y, x, torch.ones_like(x)], -1) @ self.position
+        given = (zooms == zooms).float()[:, None, None]  # 0 for NaN
+        z = 2 * torch.where(given > 0, zooms[:, None, None], 0)
+        lens = torch.stack(torch.broadcast_tensors(z, given, z * y, given * y), -1)
+        u = u + lens @ self.lens
         for k, kernel in enumerate(self.kernels.to(h.dtype)):
             seen = _psi(u).to(h.dtype).permute(0, 3, 1, 2)
             added = functional.conv2d(seen, kernel, padding=2**k, dilation=2**k)
             u = u + added.permute(0, 2, 3, 1)
-        pixels = functional.pixel_shuffle((_psi(u) @ self.exit).permute(0, 3, 1, 2), 4)
-        return self.level + 0.3 * resize_maps(pixels[:, 0], shape)
+        last = _psi(u)
+        pixels = functional.pixel_shuffle((last @ self.exit).permute(0, 3, 1, 2), 4)
+        log_spread = self.spread_level + last.detach() @ self.spread
+        return self.level + 0.3 * pixels[:, 0], log_spread
 
-    def refine(self, columns: Array, estimates: Tensor) -> Tensor:
+    def forward(
+        self, columns: Array, shape: Sequence[int], zoom: float = math.nan
+    ) -> Tensor:
+        "Log depth at `shape`, from hypercolumns (photos, rows, cols, channels)."
+        h = torch.tensor(columns, device=self.mean.device)
+        return resize_maps(
+            self.outputs(h, self.mean.new_full([len(h)], zoom))[0], shape
+        )
+
+    def refine(
+        self, columns: Array, estimates: Tensor, zoom: float = math.nan
+    ) -> Tensor:
         "The decoder's metres, averaged with global estimates (views, rows, cols)."
-        own = self(columns, estimates.shape[1:]).exp()
+        own = self(columns, estimates.shape[1:], zoom).exp()
         return own + self.global_share * (estimates - own)
 
 # %% ../../../nbs/depth/learning/decoder.ipynb #19aeb267
@@ -100,18 +124,15 @@ _BATCH = 8
 
 
 def _batches(
-    columns: Sequence[Array], views: int, epochs: int, rng: np.random.Generator
+    kinds: Mapping[tuple[int, int], Hashable], rng: np.random.Generator
 ) -> Iterator[list[tuple[int, int]]]:
-    "Lists of (frame, view) with one grid, through all of them `epochs` times."
-    grids = [c.shape for c in columns]
-    waiting = defaultdict(list)
-    for _ in range(epochs):
-        for example in rng.permutation(views * len(grids)).tolist():
-            frame, view = divmod(example, views)
-            waiting[grids[frame]].append((frame, view))
-            if len(waiting[grids[frame]]) == _BATCH:
-                yield waiting.pop(grids[frame])
-    yield from waiting.values()
+    "Lists of (frame, view) of one kind, through all of them again and again."
+    examples, waiting = list(kinds), defaultdict(list)
+    while True:
+        for example in (examples[k] for k in rng.permutation(len(examples))):
+            waiting[kinds[example]].append(example)
+            if len(waiting[kinds[example]]) == _BATCH:
+                yield waiting.pop(kinds[example])
 
 # %% ../../../nbs/depth/learning/decoder.ipynb #d1466d44
 def _random_crop(h: Array, d: Array, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -130,6 +151,28 @@ def _schedule(optimiser: torch.optim.Optimizer, steps: int) -> ChainedScheduler:
     warm_up = LinearLR(optimiser, 1 / rise, 1.0, total_iters=rise - 1)
     return ChainedScheduler([warm_up, LinearLR(optimiser, 1.0, 0.0, total_iters=steps)])
 
+# %% ../../../nbs/depth/learning/decoder.ipynb #414d3753
+def _loss(decoder: Decoder, h: Array, d: Array, zooms: Array, mu: float) -> Tensor:
+    "The loss of a batch of hypercolumns, depths and log zooms."
+    columns, metres, z = (torch.from_numpy(a).to(device()) for a in (h, d, zooms))
+    log_depth, log_spread = decoder.outputs(columns, z)
+    known = metres.isfinite()
+    e = resize_maps(log_depth, d.shape[1:]) - metres.nan_to_num(1).log()
+    depth_loss = mean_absolute(e, known) + mu * gradient_matching_loss(e, known)
+    return depth_loss + laplace_loss(e.detach(), known, log_spread)
+
+
+def _untrained(
+    columns: Sequence[Array],
+    depths: Sequence[Array],
+    settings: DecoderSettings,
+    rng: np.random.Generator,
+) -> Decoder:
+    "A decoder that gives these frames' typical depth everywhere."
+    means = [c[0].mean((0, 1), dtype=np.float32) for c in thinned(columns, 100)]
+    level = np.mean([np.nanmean(np.log(d)) for d in thinned(depths, 100)])
+    return Decoder(torch.from_numpy(np.mean(means, 0)), level, settings, rng)
+
 # %% ../../../nbs/depth/learning/decoder.ipynb #af4abacc
 @torch.enable_grad()
 def fit_decoder(
@@ -139,31 +182,37 @@ def fit_decoder(
     settings: DecoderSettings,
     rng: np.random.Generator,
     start: Decoder | None = None,
+    zooms: Sequence[float] | None = None,
+    steps: int | None = None,
 ) -> Decoder:
     "Fit to each frame's depth and the hypercolumns of its first `views` views."
-    if start is None:
-        means = [c[0].mean((0, 1), dtype=np.float32) for c in thinned(columns, 100)]
-        level = np.mean([np.nanmean(np.log(d)) for d in thinned(depths, 100)])
-        start = Decoder(torch.from_numpy(np.mean(means, 0)), level, settings, rng)
+    start = start or _untrained(columns, depths, settings, rng)
     decoder = copy.deepcopy(start).to(device()).requires_grad_()
+    known = np.full(len(columns), np.nan if zooms is None else zooms, np.float32)
+    decoder.zooms[0] = float(np.fmin.reduce(known, initial=float(decoder.zooms[0])))
+    decoder.zooms[1] = float(np.fmax.reduce(known, initial=float(decoder.zooms[1])))
 
-    rate, mu = settings.learning_rate, settings.shape_weight
-    count = views * len(columns)
-    epochs = round(settings.epochs * min(max(500 / count, 1), 8))
-    steps = math.ceil(epochs * count / _BATCH)
+    shapes = enumerate((c.shape, d.shape) for c, d in zip(columns, depths))
+    kinds = {(i, v): (c[1:], d) for i, (c, d) in shapes for v in range(c[0])[:views]}
+    epochs = round(settings.epochs * min(max(500 / len(kinds), 1), 8))
+    steps = steps or math.ceil(epochs * len(kinds) / _BATCH)
     trained = list(decoder.parameters())
-    optimiser = torch.optim.AdamW(trained, rate, weight_decay=0.05, fused=True)
+    groups = [
+        {
+            "params": [p for p in trained if p.ndim],
+            "weight_decay": settings.weight_decay,
+        },
+        {"params": [p for p in trained if not p.ndim], "weight_decay": 0},
+    ]
+    optimiser = torch.optim.AdamW(groups, settings.learning_rate, fused=True)
     schedule = _schedule(optimiser, steps)
-    batches = progress(_batches(columns, views, epochs, rng), "decoder", total=steps)
+    batches = progress(islice(_batches(kinds, rng), steps), "decoder", total=steps)
 
     for batch in spinning_while_alone(batches):
         h = np.stack([columns[i][view] for i, view in batch])
         d = np.stack([views_of(depths[i], 2)[view] for i, view in batch])
-        h, d = _random_crop(h, d, rng)
-        truth = torch.from_numpy(d).to(device()).log()
-        known, e = truth.isfinite(), decoder(h, d.shape[1:]) - truth.nan_to_num()
-        loss = mean_absolute(e, known) + mu * gradient_matching_loss(e, known)
-        loss.backward()
+        told = withhold(known[[i for i, _ in batch]], rng)
+        _loss(decoder, *_random_crop(h, d, rng), told, settings.shape_weight).backward()
         optimiser.step()
         optimiser.zero_grad()
         schedule.step()

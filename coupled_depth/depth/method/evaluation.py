@@ -140,7 +140,9 @@ class Scores(dict[str, Any]):
 
     The keys `frames` and `pixels` count what was scored. From `evaluate`, `protocol`
     gives the crop and the range, and `left_out` gives the numbers of `holes` and of
-    pixels `out_of_range`, and the names of the `empty_frames`.
+    pixels `out_of_range`, and the names of the `empty_frames`. For a `Model`,
+    `coverage` is the share of pixels whose interval holds the truth, and `unfamiliar`
+    names the frames that `predict` would refuse.
 
     Examples
     --------
@@ -165,6 +167,11 @@ class Scores(dict[str, Any]):
                 f"left out: {left['holes']:,} holes, {left['out_of_range']:,} pixels"
                 f" out of range, {len(left['empty_frames'])} empty frames",
             ]
+        if "coverage" in self:
+            lines.append(
+                f"the intervals hold {self['coverage']:.1%} of the pixels;"
+                f" {len(self['unfamiliar'])} frames are unfamiliar"
+            )
         return "\n".join(lines)
 
 # %% ../../../nbs/depth/method/evaluation.ipynb #9f916de2
@@ -194,7 +201,8 @@ class Predictor(Protocol):
 def evaluate(model: Predictor, frames: Frames) -> Scores:
     """Score a model on frames, by the standard metrics of depth estimation.
 
-    Predictions are neither rescaled nor clipped. Frames are read one at a time.
+    Predictions are neither rescaled nor clipped. Frames are read one at a time. A
+    `Model` is given each frame's camera, and is scored on unfamiliar photos too.
 
     Parameters
     ----------
@@ -227,11 +235,18 @@ def evaluate(model: Predictor, frames: Frames) -> Scores:
     (1.414, 1.333)
     """
     used = frames.protocol
-    sums, empty = [], []
-    holes = out_of_range = 0
+    sums, empty, unfamiliar = [], [], list[str]()
+    holes = out_of_range = inside = 0
     for frame in progress(frames, "scoring"):
         try:
-            sums.append(error_sums(model.predict(frame.rgb), frame.depth))
+            if hasattr(model, "estimate"):
+                e = model.estimate(frame.rgb, frame.camera)
+                metres = e.metres
+                inside += np.sum((e.low <= frame.depth) & (frame.depth <= e.high))
+                unfamiliar += [frame.name] * (not e.familiar)
+            else:
+                metres = model.predict(frame.rgb)
+            sums.append(error_sums(metres, frame.depth))
         except ValueError as error:
             raise ValueError(f"frame {frame.name}: {error}") from error
         in_box = frame.depth[used.box(frame.depth.shape)].size
@@ -239,8 +254,11 @@ def evaluate(model: Predictor, frames: Frames) -> Scores:
         out_of_range += frame.out_of_range
         if not sums[-1]["pixels"]:
             empty.append(frame.name)
+    scores = summarise(sums)
+    if hasattr(model, "estimate"):
+        scores.update(coverage=float(inside / scores["pixels"]), unfamiliar=unfamiliar)
     return Scores(
-        summarise(sums),
+        scores,
         protocol=vars(used) | {"rows": list(used.rows), "cols": list(used.cols)},
         left_out={"holes": holes, "out_of_range": out_of_range, "empty_frames": empty},
     )

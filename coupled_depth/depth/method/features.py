@@ -13,7 +13,7 @@ from PIL import Image
 from torch.nn import functional
 
 from ...core.types import Array
-from .pretrained import hidden_states, load_network
+from .pretrained import Images, hidden_states, load_network
 
 # %% ../../../nbs/depth/method/features.ipynb #396559d8
 PATCH = 14
@@ -43,7 +43,7 @@ class Backbone:
         "A fingerprint of the network's weights."
         return load_network(self.name)[1]
 
-    def __call__(self, images: Sequence[Array]) -> list[torch.Tensor]:
+    def __call__(self, images: Images) -> list[torch.Tensor]:
         "For each layer, standardised maps: (images, channels, rows / 14, cols / 14)."
         states, maps = hidden_states(self.name, images), []
         rows, cols = (side // PATCH for side in images[0].shape[:2])

@@ -28,8 +28,12 @@ def unreliable(left: Array, right: Array, disparity: Array, occluded: Array) -> 
     return occluded | textureless(left) | lands_on_blank
 
 # %% ../../../nbs/fusion/binocular/prior.ipynb #c4ecb500
-def predict_depth(model: Predictor, photo: Array) -> Array:
-    "A model's float32 depth for a photo, if it is positive and of the photo's size."
+def predict_depth(model: Predictor, photo: Array) -> tuple[Array, Array | None]:
+    "A model's float32 depth for any photo, and its interval's upper end if it has one."
+    if hasattr(model, "estimate"):
+        estimate = model.estimate(photo)
+        calibrated = getattr(model, "interval_factor", True)
+        return estimate.metres, estimate.high if calibrated else None
     if not hasattr(model, "predict"):
         found = f"model is a {type(model).__name__}"
         raise TypeError(f"{found}: give one with `predict`, such as depth.load(path)")
@@ -37,7 +41,7 @@ def predict_depth(model: Predictor, photo: Array) -> Array:
     if metres.shape != photo.shape[:2] or not measured(metres).all():
         need = f"positive, finite depths of shape {photo.shape[:2]}"
         raise ValueError(f"model.predict must give {need}; its shape is {metres.shape}")
-    return metres
+    return metres, None
 
 # %% ../../../nbs/fusion/binocular/prior.ipynb #166bd55b
 def align(photo: Array, metres: Array, disparity: Array, reliable: Array) -> Array:

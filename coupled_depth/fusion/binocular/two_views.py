@@ -194,7 +194,7 @@ def stereo(
     weights = {"smoothness": smoothness, "prior_weight": prior_weight}
     a, b, highest = _checked(left, right, max_disparity, **weights)
     match = partial(coarse_to_fine, smoothness=smoothness, gap=checked_gap(gap))
-    metres = None if model is None else predict_depth(model, a)
+    metres = None if model is None else predict_depth(model, a)[0]
 
     if warning := diagnose(a, b, highest):
         warnings.warn(warning, stacklevel=2)

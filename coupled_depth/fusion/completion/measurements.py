@@ -128,8 +128,9 @@ def densify(
         One measurement or more, in metres. Holes are 0, NaN or inf. The map may have
         another size than the photo, but must have the same aspect ratio.
     model : Model, optional
-        Predicts the scene's shape. The default is the shipped model, and any object
-        with a method `predict(rgb)` will do.
+        Predicts the scene's shape. The default is the shipped model. The photo need not
+        be familiar, and the model counts for less where its interval is wide. Any
+        object with a method `predict(rgb)` will do.
     outvote : bool, optional
         What to do with a doubted measurement, which is one that the others contradict.
         By default it comes back unchanged, like every measurement, but does not affect
@@ -169,7 +170,7 @@ def densify(
     """
     photo, draw = maps.as_photo(rgb), np.random.default_rng(rng)
     metres = _on_photo_grid(maps.as_depth(sparse_metres, "sparse_metres"), photo)
-    guess = predict_depth(depth.load() if model is None else model, photo)
+    guess, high = predict_depth(depth.load() if model is None else model, photo)
     grid, known = regression.gp_inputs(photo, guess), maps.measured(metres)
     ratios, doubted = np.log(metres) - np.log(guess), np.zeros_like(known)
     if outvote is None or outvote:
@@ -177,6 +178,8 @@ def densify(
     trusted = known & ~doubted
     pixels = _sample_pixels(trusted, 1000, draw)
     targets = ratios.flat[pixels].astype(float)
+    if high is not None:
+        grid = regression.with_widths(grid, np.log(high / guess))
     dense = regression.correct_depth(guess, grid, pixels, targets)
     if trusted.sum() > len(pixels):
         dense *= depth.fill(photo, np.where(trusted, metres / dense, 0))
