@@ -14,11 +14,13 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from .data.frames import thinned
 from .inference import lone_decoder
 from .learning.decoder import Decoder, fit_decoder
 from coupled_depth.depth.learning.familiarity import (
     Familiarity,
     distance_from,
+    embed,
     precision_of,
 )
 from .method.evaluation import Scores
@@ -69,10 +71,20 @@ class Adapted(NamedTuple):
 RATE, STEPS = 0.3, 40
 
 
+def _new_kind(start: Model, examples: Sequence[Example]) -> bool:
+    "Whether most of the examples are unfamiliar to the model."
+    if (old := start.familiarity) is None:
+        return False
+    columns = (torch.tensor(c[:1]) for c in thinned(stored(examples, "columns"), 30))
+    embeddings = torch.cat([*map(embed, columns)]).to(old.precision.device)
+    return bool(distance_from(old.precision, embeddings).median() > old.limit)
+
+
 def fine_tune(start: Model, examples: Sequence[Example], s: Settings) -> Adapted:
     "A rescaled model, and its decoder after a short training on the examples."
     views = with_crops(examples)
-    gentle = replace(s, learning_rate=RATE * s.learning_rate, weight_decay=0.0)
+    rate = 1.0 if _new_kind(start, examples) else RATE
+    gentle = replace(s, learning_rate=rate * s.learning_rate, weight_decay=0.0)
     steps = max(STEPS, s.epochs * len(views) // 16)
     data = stored(views, "columns"), stored(views, "depth"), 1 + s.mirror
     rng, zooms = np.random.default_rng(s.rng), [view.zoom for view in views]
@@ -87,14 +99,15 @@ def fine_tune(start: Model, examples: Sequence[Example], s: Settings) -> Adapted
 SHARES = (0.25, 0.5, 0.75, 1.0)
 
 
-def _relative_error(model: Model, example: Example) -> float:
-    "The model's mean relative error on an example, from its cached features."
+def _errors(model: Model, example: Example) -> list[float]:
+    "The model's mean relative and squared error, from an example's cached features."
     assert isinstance(model.refiner, Decoder)
     truth, columns = np.load(example.depth), np.load(example.columns, mmap_mode="r")[:1]
     metres = (
         model.refiner(columns, truth.shape, example.zoom)[0].exp().clamp(*model.limits)
     )
-    return float(np.nanmean(abs(metres.cpu().numpy() / truth - 1)))
+    error = metres.cpu().numpy() - truth
+    return [float(np.nanmean(x)) for x in (abs(error) / truth, error**2)]
 
 
 def best_share(trials: Sequence[tuple[Adapted, Sequence[Example]]]) -> float:
@@ -102,7 +115,9 @@ def best_share(trials: Sequence[tuple[Adapted, Sequence[Example]]]) -> float:
 
     def error(share: float) -> float:
         models = ((adapted.at(share), held) for adapted, held in trials)
-        return sum(_relative_error(m, e) for m, held in models for e in held)
+        each = [_errors(m, e) for m, held in models for e in held]
+        relative, squared = np.mean(each, 0)
+        return float(relative * squared**0.5)
 
     return min(SHARES, key=error)
 

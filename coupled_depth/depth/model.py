@@ -325,7 +325,7 @@ def load(
         no network. The default is the backbone that the file names.
     preset : {"fast", "accurate"}, optional
         With no `path`, which shipped model: "fast" by default. Both were trained on
-        NYU Depth v2. "accurate" is sharper, and takes about 8 times as long.
+        NYU Depth v2. "accurate" is sharper, and takes about 7 times as long.
 
     Returns
     -------
